@@ -1,0 +1,28 @@
+"""Eyeglass reflection removal for BasicSR and diffusers. Names load on first use, so importing this is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dl2g_plugin.archs.dem import DEM
+    from dl2g_plugin.archs.gcr import GCR
+    from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+    from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
+    from dl2g_plugin.training.registration import register
+
+__version__ = "0.1.0"
+__all__ = ["DEM", "GCR", "DL2GPipeline", "PatchAveragingScheduler", "register"]
+
+_MODULES = {
+    "DEM": "archs.dem",
+    "GCR": "archs.gcr",
+    "DL2GPipeline": "pipelines.dl2g",
+    "PatchAveragingScheduler": "schedulers.patch_averaging",
+    "register": "training.registration",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Finding and aligning faces, colour, and carrying a correction to full size."""

@@ -1,0 +1,42 @@
+"""Finding the eyes of every face in a photo."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import torch
+from facenet_pytorch import MTCNN
+
+SEARCH_SIDE = 2000  # Larger photos are reduced to this, so the smallest eye distance found is 1% of the long side.
+SMALLEST_FACE = 40  # The box of a face whose eyes are a little under 20 px apart.
+CONFIDENCE = 0.85
+
+
+@cache
+def _detector() -> MTCNN:
+    # Building the networks draws random weights before loading the real ones; callers' seeds must not notice.
+    with torch.random.fork_rng(devices=[]):
+        return MTCNN(keep_all=True, min_face_size=SMALLEST_FACE, thresholds=[0.6, 0.7, CONFIDENCE]).eval()
+
+
+def find_eyes(photo: np.ndarray) -> list[np.ndarray]:
+    """The eyes of each face in an upright uint8 RGB photo, largest face first.
+
+    Each is a 2x2 array: the (x, y) of the eye on the picture's left, then of the other one.
+    """
+    height, width = photo.shape[:2]
+    scale = min(1.0, SEARCH_SIDE / max(height, width))
+    if min(height, width) * scale < SMALLEST_FACE:
+        return []
+    if scale < 1:
+        photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    _, _, landmarks = _detector().detect(photo, landmarks=True)
+    if landmarks is None:
+        return []
+    faces = [(points[:2].astype(np.float64) + 0.5) / scale - 0.5 for points in landmarks]
+    return sorted((eyes for eyes in faces if eye_distance(eyes) > 1), key=eye_distance, reverse=True)
+
+
+def eye_distance(eyes: np.ndarray) -> float:
+    """Pixels between the two eyes."""
+    return float(np.linalg.norm(eyes[1] - eyes[0]))

@@ -1,0 +1,1 @@
+"""Scores of a result against its ground truth."""

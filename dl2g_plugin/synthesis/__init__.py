@@ -1,0 +1,1 @@
+"""Renderers of training data: arrays and a random generator in, arrays out."""

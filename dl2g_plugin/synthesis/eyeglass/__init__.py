@@ -1,0 +1,1 @@
+"""Eyeglass frames, their reflections and the camera that records them."""

@@ -1,0 +1,1 @@
+"""BasicSR models, one for each stage."""
