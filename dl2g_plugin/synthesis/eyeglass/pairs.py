@@ -1,0 +1,87 @@
+"""A face with and without glare, and the exact masks that go with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dl2g_plugin.imaging.colour import to_linear
+from dl2g_plugin.synthesis.camera import Camera
+from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas
+from dl2g_plugin.synthesis.eyeglass.frames import random_lenses, wear_glasses
+from dl2g_plugin.synthesis.eyeglass.reflection import reflect
+from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
+from dl2g_plugin.synthesis.fields import blur, log_uniform, luminance, per_channel
+
+VISIBLE = 5 / 255  # Glare counts as such where it moves a channel by this much.
+
+
+@dataclass(frozen=True)
+class GlarePair:
+    """uint8 RGB pictures, and float32 masks in [0, 1], all of one size."""
+
+    input: np.ndarray
+    target: np.ndarray
+    lens: np.ndarray
+    glare: np.ndarray
+    lost: np.ndarray  # Where glare clips the picture or drowns its detail.
+
+
+def render_pair(
+    photo: np.ndarray,
+    eyes: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    lenses: Sequence[np.ndarray] | None = None,
+    glare: bool = True,
+    surroundings: Surroundings | None = None,
+    sources: Sequence[str] | None = None,
+) -> GlarePair:
+    """Photograph a face with and without reflections in its glasses.
+
+    Args:
+        photo: A clean uint8 RGB picture of any size.
+        eyes: The (x, y) of the eye on the picture's left, then of the other one.
+        rng: Decides everything: the same state gives the same pair.
+        lenses: The two outlines of the glasses that the face wears, in face coordinates. With `None`, glasses are
+            drawn. With an empty list, the face stays as it is.
+        glare: `False` makes a negative, whose input equals its target.
+        surroundings: Panoramas and photos to reflect, besides the built-in sources.
+        sources: The names in `SOURCES` to draw from; by default all.
+    """
+    canvas = FaceCanvas(photo.shape, eyes)
+    face = to_linear(photo)
+    light = _white_card(face, canvas)
+    if lenses is None:
+        outlines = random_lenses(rng)
+        face, lenses = wear_glasses(face, canvas, outlines, light, rng).clip(0, 1), list(outlines)
+    lens = canvas.fill(lenses)
+    camera = Camera.random(rng, photo.shape)
+    clean = camera.develop(face)
+    target = camera.store(clean)
+    if not (glare and len(lenses)):
+        return GlarePair(target, target, lens, np.zeros_like(lens), np.zeros_like(lens))
+
+    added = reflect(canvas, lenses, surroundings or Surroundings(), rng, sources) * per_channel(
+        lens * float(light.mean())
+    )
+    added = blur(added, rng.uniform(0.25, 0.7))
+    if rng.random() < 0.4:  # Bloom arises in the camera, so it spills over the frame.
+        added += blur(added, canvas.scale * log_uniform(rng, 0.015, 0.05)) * rng.uniform(0.03, 0.2)
+    # Between a hard clip and the soft shoulder of a tone curve, which the photo itself has already been through.
+    shoulder = rng.random()
+    lit = face + added * (1 - shoulder) + (1 - face) * (1 - np.exp(-np.maximum(added, -0.5))) * shoulder
+    shiny = camera.develop(lit)
+
+    mask = np.maximum.reduce(cv2.split(np.abs(shiny - clean))) > VISIBLE
+    glare_level = luminance(added)
+    lost = mask & (((luminance(shiny) > 0.94) & (glare_level > 0.15)) | (glare_level > 6 * luminance(face) + 0.12))
+    return GlarePair(camera.store(shiny), target, lens, mask.astype(np.float32), lost.astype(np.float32))
+
+
+def _white_card(face: np.ndarray, canvas: FaceCanvas) -> np.ndarray:
+    """A guess at the scene's light from the skin round the eyes. The floor keeps glare on dark skin as bright."""
+    window, x, _ = canvas.around(np.array([[-0.7, -0.3], [0.7, 0.5]]))
+    level = float(luminance(face[window]).mean()) if x.size else 0.3
+    return np.full(3, np.clip(0.3 + 1.6 * level, 0.35, 1.1), np.float32)

@@ -1,0 +1,132 @@
+"""Eye bands with synthetic glare, made on demand from a folder of faces."""
+
+import zlib
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from basicsr.utils import get_root_logger
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from dl2g_plugin.archs.dem import EYEWEAR
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_image, resize, transform
+from dl2g_plugin.imaging.colour import to_float, to_uint8
+from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
+from dl2g_plugin.photos.scenes import load_surroundings
+from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
+from dl2g_plugin.synthesis.fields import log_uniform, pick
+from dl2g_plugin.training.checkpoints import load_network
+from dl2g_plugin.training.options import DatasetOptions
+
+# How often each kind of sample is drawn: (the face's own eyewear, glasses are drawn on it, glare is added).
+_MIX = {
+    ("none", True, True): 48.0,
+    ("clear", False, True): 18.0,
+    ("faint", False, True): 17.0,
+    ("none", True, False): 4.0,
+    ("clear", False, False): 4.0,
+    ("glare", False, False): 2.0,
+    ("none", False, False): 5.0,
+    ("dark", False, False): 2.0,
+}
+_LEVELS = np.linspace(0, 1, 256)[None, :, None]
+
+
+class SyntheticGlareDataset(Dataset):
+    """Sample `i` depends only on the options and on `i`.
+
+    It holds `lq` and `gt` (3xHxW, sRGB in [0, 1]), `masks` (lens, glare, lost), `eyewear` (an index into `EYEWEAR`)
+    and `known` (1xHxW), which is 0 where the target may show real glare and must stay out of the loss.
+    """
+
+    def __init__(self, opt: dict[str, Any]) -> None:
+        self.opt = opt = DatasetOptions.check(opt, "dataset")
+        self.layout = BandLayout()
+        self.surroundings = load_surroundings(opt["dataroot_panoramas"], opt["dataroot_scenes"])
+        self.portraits = self._load_portraits()
+        self.mix = {
+            kind: weight for kind, weight in _MIX.items() if kind[0] in self.portraits and (kind[2] or opt["negatives"])
+        }
+        if not any(glare for _, _, glare in self.mix):
+            raise InputError(
+                f"{opt['dataroot_gt']}: no {opt['phase']} photo shows a face with no glasses or clean ones"
+            )
+
+    def _load_portraits(self) -> dict[str, list[Portrait]]:
+        opt, logger = self.opt, get_root_logger()
+        if opt["dataroot_gt"] == DEMO:
+            logger.info(
+                f"{opt['name']}: built-in DEMO data, a single public-domain face. It shows that training runs and "
+                "cannot give a useful model. Set datasets:train:dataroot_gt to a folder of face photos."
+            )
+        labels = read_labels(opt["eyewear_labels"])
+        dem = load_network(opt["inspector"], "dem") if opt["inspector"] else None
+        files, portraits = self._files(), defaultdict(list)
+        logger.info(f"{opt['name']}: finding the faces in {len(files):,} photos")
+        for path in files:
+            if portrait := load_portrait(path, 1.5 * self.layout.eye_distance):
+                portrait = inspect(portrait, labels.get(path.name), dem)
+                portraits[str(portrait.eyewear)].append(portrait)
+        counts = ", ".join(f"{label} {len(faces):,}" for label, faces in sorted(portraits.items()))
+        logger.info(f"{opt['name']}: faces by eyewear: {counts or 'no face found'}")
+        return dict(portraits)
+
+    def _files(self) -> list[Path]:
+        files = face_files(self.opt["dataroot_gt"])
+        if not self.opt["holdout"] or self.opt["dataroot_gt"] == DEMO:
+            return files
+        if len(files) < 2:
+            raise InputError(f"{self.opt['dataroot_gt']}: training and validation need a photo each, and there is one")
+        files.sort(key=lambda path: zlib.crc32(path.name.encode(errors="replace")))
+        held = min(len(files) - 1, max(2, round(len(files) * self.opt["holdout"])))
+        return files[:held] if self.opt["phase"] == "val" else files[held:]
+
+    def __len__(self) -> int:
+        return self.opt["num_samples"]
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        if not 0 <= index < len(self):
+            raise IndexError(index)
+        rng, layout = np.random.default_rng([self.opt["seed"], index]), self.layout
+        label, drawn, glare = pick(rng, self.mix)
+        portrait = self.portraits[label][rng.integers(len(self.portraits[label]))]
+
+        # The pair is photographed at its own size, from a webcam's to a studio's, and then resized like any photo.
+        zoom = pick(rng, {1.0: 2, rng.uniform(0.9, 1.15): 4, log_uniform(rng, 0.42, 0.9): 2, rng.uniform(1.15, 1.6): 1})
+        shot = layout.resized(2 * round(layout.width * zoom / 2), round(layout.width * zoom / 2))
+        found = portrait.eyes + _detector_error(rng) @ face_to_image(portrait.eyes)[:2, :2].T
+        photo = _regrade(cut_band(portrait.image, found, shot), rng)
+        eyes = transform(between(found, shot.eyes), portrait.eyes)
+        lenses = None if drawn else portrait.lenses
+        pair = render_pair(photo, eyes, rng, lenses=lenses, glare=glare, surroundings=self.surroundings)
+
+        known = np.ones((layout.height, layout.width), np.float32)
+        if portrait.own_glare is not None:
+            warp = between(found, layout.eyes) @ between(layout.eyes, portrait.eyes)
+            known -= cv2.warpAffine(portrait.own_glare, warp[:2], known.shape[::-1])
+        planes = {
+            "lq": to_float(resize(pair.input, layout.width, layout.height)),
+            "gt": to_float(resize(pair.target, layout.width, layout.height)),
+            "masks": cv2.resize(cv2.merge([pair.lens, pair.glare, pair.lost]), known.shape[::-1]),
+            "known": known[..., None],
+        }
+        direction = rng.choice([-1, 1])
+        sample = {key: torch.from_numpy(plane[:, ::direction].copy()).permute(2, 0, 1) for key, plane in planes.items()}
+        worn = "clear" if drawn or portrait.lenses else label
+        return {**sample, "eyewear": torch.tensor(EYEWEAR.index(worn))}
+
+
+def _detector_error(rng: np.random.Generator) -> np.ndarray:
+    """How far each found eye is from the true one, in eye distances. Glare makes the points drift."""
+    return (rng.normal(0, 0.025, (2, 2)) + rng.normal(0, 0.025, 2)) * (2 if rng.random() < 0.15 else 1)
+
+
+def _regrade(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another exposure, contrast and white balance. Blacks are never lifted, which would look like a veil."""
+    gain = log_uniform(rng, 0.72, 1.12) * np.exp(rng.normal(0, 0.03, 3))
+    return cv2.LUT(photo, to_uint8(_LEVELS ** log_uniform(rng, 0.85, 1.25) * gain))

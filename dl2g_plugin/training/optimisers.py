@@ -1,0 +1,70 @@
+"""Optimisers and learning-rate schedules, by the names that option files use."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from basicsr.models.lr_scheduler import CosineAnnealingRestartLR, MultiStepRestartLR
+from torch import Tensor, nn
+from torch.optim import Adam, AdamW, Optimizer
+from torch.optim.lr_scheduler import LambdaLR
+
+from dl2g_plugin.archs.precision import has_native_bf16
+
+
+class Muon(AdamW):
+    """Orthogonalised momentum for hidden weights, and AdamW for biases, norms and the thin first and last layers.
+
+    torch's own Muon takes only matrices. This one reads a convolution kernel as a matrix with a row for each output.
+    Updates are scaled to the size of Adam's, so one learning rate serves both.
+    """
+
+    def __init__(
+        self, params: Iterable[nn.Parameter], lr: float, momentum: float = 0.95, weight_decay: float = 0.02
+    ) -> None:
+        params = list(params)
+        hidden = [p for p in params if p.ndim > 1 and min(p.shape[:2]) >= 16]
+        rest = [p for p in params if not (p.ndim > 1 and min(p.shape[:2]) >= 16)]
+        groups = [{"params": rest, "weight_decay": 0.0}, {"params": hidden, "momentum": momentum}]
+        super().__init__(groups, lr, betas=(0.9, 0.99), weight_decay=weight_decay)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = self.param_groups[1]
+        for weight in group["params"]:
+            if weight.grad is None:
+                continue
+            state = self.state[weight]
+            if not state:
+                state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
+            state["momentum"].lerp_(weight.grad, 1 - group["momentum"])
+            direction = _orthogonalise(weight.grad.lerp(state["momentum"], group["momentum"]).flatten(1))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(direction.shape) ** 0.5)
+            weight.grad = None  # AdamW passes over what has no gradient.
+        super().step()
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """Bring every singular value near 1 with five Newton-Schulz steps."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = (x / (x.norm() + 1e-12)).to(torch.bfloat16 if has_native_bf16(x.device) else torch.float32)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+def linear_decay(optimizer: Optimizer, total_iter: int, hold: float = 0.0) -> LambdaLR:
+    """Full rate for the share `hold` of the run, then a straight line to zero."""
+    return LambdaLR(optimizer, lambda step: min(1.0, (1 - step / total_iter) / max(1 - hold, 1e-9)))
+
+
+OPTIMISERS: dict[str, Any] = {"Adam": Adam, "AdamW": AdamW, "Muon": Muon}
+SCHEDULES: dict[str, Any] = {
+    "LinearDecayLR": linear_decay,
+    "MultiStepLR": MultiStepRestartLR,
+    "MultiStepRestartLR": MultiStepRestartLR,
+    "CosineAnnealingRestartLR": CosineAnnealingRestartLR,
+}

@@ -1,0 +1,43 @@
+# LSDM, the second stage: fills in lost detail by patch diffusion. A few minutes on a CPU.
+name: lsdm
+model_type: LSDMModel
+
+datasets:
+  train:
+    # "demo" is the built-in demo data: one public-domain face. Put a folder of your own face photos here.
+    dataroot_gt: demo
+    batch_size_per_gpu: 8
+    negatives: false
+
+path:
+  # The frozen first stage: the bundled model, or a run of your own such as experiments/dem.
+  pretrain_network_dem: dl2g-small
+
+network_g:
+  type: UNet2DModel
+  sample_size: 64
+  in_channels: 9
+  out_channels: 3
+  block_out_channels: [16, 32, 64, 96]
+  down_block_types: [DownBlock2D, DownBlock2D, DownBlock2D, DownBlock2D]
+  up_block_types: [UpBlock2D, UpBlock2D, UpBlock2D, UpBlock2D]
+  layers_per_block: 1
+  norm_num_groups: 4
+  attention_head_dim: 32
+
+diffusion:
+  patch_size: 64
+  patch_stride: 48
+  beta_schedule: squaredcos_cap_v2
+
+train:
+  total_iter: 800
+  warmup_iter: 50
+  optim_g: {type: Muon, lr: 1.5e-3}
+
+val:
+  val_freq: 200
+
+logger:
+  print_freq: 50
+  save_checkpoint_freq: 200
