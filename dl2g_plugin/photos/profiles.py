@@ -1,0 +1,88 @@
+"""Between a file's own colour space and the sRGB that the networks see."""
+
+from functools import lru_cache
+from io import BytesIO
+
+import numpy as np
+from PIL import Image, ImageCms
+
+from dl2g_plugin.imaging.colour import to_float, to_uint8
+
+_SPACES = {1: "L", 3: "RGB", 4: "CMYK"}
+_SRGB = ImageCms.createProfile("sRGB")
+_INTENT = ImageCms.Intent.RELATIVE_COLORIMETRIC
+_FLAGS = ImageCms.Flags.BLACKPOINTCOMPENSATION
+_INK_STEPS = 16
+
+
+def space_of(colour: np.ndarray) -> str:
+    """Pillow's name for HxWxC colour channels without alpha."""
+    return _SPACES[colour.shape[2]]
+
+
+def to_8_bits(pixels: np.ndarray) -> np.ndarray:
+    """uint8 from uint8 or uint16."""
+    return pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
+
+
+def to_image(pixels: np.ndarray, mode: str, palette: np.ndarray | None = None) -> Image.Image:
+    """A Pillow image from uint8 HxWxC."""
+    image = Image.frombytes(mode, (pixels.shape[1], pixels.shape[0]), np.ascontiguousarray(pixels).data)
+    if palette is not None:
+        image.putpalette(palette.tobytes(), "RGBA"[: palette.shape[1]])
+    return image
+
+
+def render(colour: np.ndarray, icc: bytes | None) -> np.ndarray:
+    """uint8 HxWx3 sRGB from grey, RGB or CMYK of 8 or 16 bits."""
+    colour, space = to_8_bits(colour), space_of(colour)
+    if transform := _to_srgb(icc, space):
+        return np.array(transform.apply(to_image(colour, space)))
+    return colour if space == "RGB" else np.array(to_image(colour, space).convert("RGB"))
+
+
+def native_change(colour: np.ndarray, delta: np.ndarray, icc: bytes | None) -> np.ndarray:
+    """What to add to `colour`, on the scale 0 to 1, so that it looks `delta` different in sRGB."""
+    space = space_of(colour)
+    if space != "CMYK" and not _to_srgb(icc, space):
+        return delta
+    before = render(colour, icc)
+    target = (to_float(before) + delta).clip(0, 1)
+    if space == "CMYK":
+        return _inks_for(target, to_float(colour), icc) - to_float(colour)
+    # Only a difference comes back from sRGB, so colours outside its gamut survive.
+    after = to_uint8(target)
+    images = (_from_srgb(icc, space).apply(to_image(srgb, "RGB")) for srgb in (after, before))
+    new, old = (to_float(np.array(image).reshape(colour.shape)) for image in images)
+    # Pillow's transforms have 8 bits; the remainder keeps the change smooth in a 16-bit file.
+    return new - old + (target - to_float(after))
+
+
+def _inks_for(target: np.ndarray, inks: np.ndarray, icc: bytes | None) -> np.ndarray:
+    """Adjust cyan, magenta and yellow until they show `target`. Black stays, as jpeglib cannot write it."""
+    inks = inks.copy()
+    for _ in range(_INK_STEPS):
+        inks[..., :3] = (inks[..., :3] + to_float(render(to_uint8(inks), icc)) - target).clip(0, 1)
+    return inks
+
+
+@lru_cache(maxsize=8)
+def _to_srgb(icc: bytes | None, space: str) -> ImageCms.ImageCmsTransform | None:
+    """The transform for a profile, or None where the numbers can be taken as they are."""
+    if not icc:
+        return None
+    try:
+        transform = ImageCms.buildTransform(BytesIO(icc), _SRGB, space, "RGB", _INTENT, _FLAGS)
+    except ImageCms.PyCMSError:
+        return None  # Viewers also ignore a profile that is damaged or meant for another colour space.
+    if space == "RGB":
+        # Most profiles are sRGB under some name, and transforming 24 MP takes longer than decoding it.
+        probe = np.mgrid[0:256:17, 0:256:17, 0:256:17].T.reshape(1, -1, 3)
+        if np.abs(np.array(transform.apply(to_image(probe.astype(np.uint8), space))) - probe).max() <= 1:
+            return None
+    return transform
+
+
+@lru_cache(maxsize=8)
+def _from_srgb(icc: bytes, space: str) -> ImageCms.ImageCmsTransform:
+    return ImageCms.buildTransform(_SRGB, BytesIO(icc), "RGB", space, _INTENT, _FLAGS)
