@@ -1,0 +1,76 @@
+import struct
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageCms
+
+D50 = (0.9642, 1, 0.8249)
+# Gamma, and the red, green and blue primaries in XYZ under D50.
+SPACES = {
+    "Adobe RGB": (2.2, [(0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446)]),
+    "P3": (2.2, [(0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)]),
+    "ProPhoto": (1.8, [(0.7977, 0.2880, 0), (0.1352, 0.7119, 0), (0.0313, 0.0001, 0.8249)]),
+}
+
+
+def profile(gamma, primaries=None):
+    """A matrix profile, or a grey one without primaries."""
+
+    def xyz(values):
+        return b"XYZ " + struct.pack(">4x3i", *(round(value * 65536) for value in values))
+
+    curve = b"curv" + struct.pack(">4xIH2x", 1, round(gamma * 256))
+    tags = {b"wtpt": xyz(D50)} | ({} if primaries else {b"kTRC": curve})
+    for letter, primary in zip([b"r", b"g", b"b"], primaries or [], strict=False):
+        tags |= {letter + b"XYZ": xyz(primary), letter + b"TRC": curve}
+    table, body, start = len(tags).to_bytes(4), b"", 132 + 12 * len(tags)
+    for name, value in tags.items():
+        table, body = table + name + struct.pack(">II", start + len(body), len(value)), body + value
+    kind = b"mntr" + (b"RGB " if primaries else b"GRAY") + b"XYZ "
+    header = struct.pack(">I4xI12s12x4s28x12s48x", start + len(body), 0x02100000, kind, b"acsp", xyz(D50)[8:])
+    return header + table + body
+
+
+@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+def test_wide_gamut_gets_the_same_visible_fix(tmp_path, picture, touched, restore, space, suffix):
+    path, icc = tmp_path / f"a{suffix}", profile(*SPACES[space])
+    (tmp_path / "space.icc").write_bytes(icc)
+    wide = ImageCms.profileToProfile(Image.fromarray(picture), ImageCms.createProfile("sRGB"), f"{tmp_path}/space.icc")
+    if suffix == ".tif":
+        tifffile.imwrite(path, np.array(wide).astype(np.uint16) * 257, iccprofile=icc)
+    else:
+        wide.save(path, icc_profile=icc, quality=98, subsampling=0)
+    fixed = restore(path)
+    assert np.abs(fixed.before.view.astype(int) - picture).mean() < 1.5
+    assert fixed.error[touched].mean() < 1.5
+    assert not fixed.error[50:].any()
+    assert fixed.after.icc == icc
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_colours_outside_srgb_are_not_clipped(tmp_path, touched, restore, space):
+    Image.new("RGB", (101, 75), (20, 220, 20)).save(tmp_path / "a.png", icc_profile=profile(*SPACES[space]))
+    pixels = restore(tmp_path / "a.png").after.pixels
+    assert (pixels[~touched] == (20, 220, 20)).all()
+    assert pixels[touched][:, 0].max() <= 20  # The nearest green in sRGB has a red of about 100.
+    assert pixels[touched][:, 1].max() < 190
+
+
+@pytest.mark.parametrize(
+    ("mode", "icc"), [("L", profile(1.8)), ("RGB", profile(*SPACES["ProPhoto"]))], ids=["L", "RGB"]
+)
+def test_grey_photo_with_a_profile(tmp_path, picture, touched, restore, mode, icc):
+    Image.fromarray(picture).convert("L").convert(mode).save(tmp_path / "a.png", icc_profile=icc)
+    fixed = restore(tmp_path / "a.png")
+    assert not np.ptp(fixed.after.pixels, axis=2).any()
+    assert (fixed.before.view.astype(int) - fixed.after.view)[touched] == pytest.approx(42, abs=2)
+
+
+@pytest.mark.parametrize("icc", [b"damaged", profile(1.8)], ids=["damaged", "grey"])
+def test_unusable_profile_is_taken_for_srgb_and_kept(tmp_path, picture, restore, icc):
+    Image.fromarray(picture).save(tmp_path / "a.png", icc_profile=icc)
+    fixed = restore(tmp_path / "a.png")
+    assert np.array_equal(fixed.before.view, picture)
+    assert fixed.after.icc == icc
