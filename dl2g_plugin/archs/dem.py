@@ -55,18 +55,38 @@ class DEM(ModelMixin, ConfigMixin):
         offset: float = 0.05,
     ) -> None:
         super().__init__()
-        self.body = ConvUNet(3, widths, depths, heads)
-        self.head = zeroed(nn.Conv2d(widths[0], 4 * (6 + len(MASKS)), 1))
+        self.body = ConvUNet(6, widths, depths, heads)
+        self.head = zeroed(nn.Conv2d(widths[0], 4 * (8 + len(MASKS)), 1))
         self.eyewear = zeroed(nn.Linear(widths[-1], len(EYEWEAR)))
 
     def forward(self, image: Tensor) -> DEMOutput:
         """`image` is Bx3xHxW sRGB in [0, 1], of any size."""
-        height, width = image.shape[-2:]
-        offset = self.config.offset
-        features, bottom = self.body(pad_to_multiple((image - 0.45) * 4, self.body.multiple).to(self.dtype))
+        (height, width), offset = image.shape[-2:], self.config.offset
+        with torch.autocast(image.device.type, enabled=False):
+            level = torch.log(image + offset)
+            smooth = _box_blur(level, 3)
+            fine, coarse = level - smooth, smooth - _box_blur(smooth, 7)
+            # Colour and fine detail vary far less than brightness. Scaled up to match, they are learnt as quickly.
+            inputs = torch.cat([_stretch_colour(image - 0.45) * 3, _stretch_colour(fine + coarse) * 4], 1)
+        features, bottom = self.body(pad_to_multiple(inputs, self.body.multiple).to(self.dtype))
         maps = functional.pixel_shuffle(self.head(features), 2)[..., :height, :width].float()
-        level, slope, mask_logits = maps.split([3, 3, len(MASKS)], 1)
-        # Under a smooth veil D is largest at the darkest pixels, so the head gives it as a line in the pixel's value.
-        log_map = (0.25 * level + slope * (0.5 - image)).clamp(-_LOG_LIMIT, _LOG_LIMIT)
+        constant, slope, fine_share, coarse_share, mask_logits = maps.split([3, 3, 1, 1, len(MASKS)], 1)
+        # Under a veil D is largest at the darkest pixels, and under a textured reflection it follows the input's own
+        # detail. The head says how much of each, rather than redrawing them.
+        log_map = 0.5 * constant + slope * (0.5 - image) + fine_share * fine + coarse_share * coarse
+        mask_logits = mask_logits * 2
+        log_map = log_map.clamp(-_LOG_LIMIT, _LOG_LIMIT) * torch.sigmoid(
+            mask_logits[:, 1:2] + 1
+        )  # D is 1 off the glare.
         restored = invert(image, torch.exp(log_map), offset)
-        return DEMOutput(restored, log_map, mask_logits * 2, self.eyewear(bottom.mean((2, 3))).float())
+        return DEMOutput(restored, log_map, mask_logits, self.eyewear(bottom.mean((2, 3))).float())
+
+
+def _box_blur(image: Tensor, size: int) -> Tensor:
+    """As a depthwise convolution, which on a CPU is several times faster than average pooling."""
+    padded = functional.pad(image, (size // 2,) * 4, mode="replicate")
+    return functional.conv2d(padded, image.new_full((3, 1, size, size), size**-2), groups=3)
+
+
+def _stretch_colour(image: Tensor) -> Tensor:
+    return 3 * image - 2 * image.mean(1, keepdim=True)

@@ -52,7 +52,7 @@ def _local_slopes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
     def covariance(other: np.ndarray) -> np.ndarray:
         return mean(band[..., None] * other[..., None, :]) - mean(band)[..., None] * mean(other)[..., None, :]
 
-    touched = change.any(-1)
+    touched = cv2.dilate(change.any(-1).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     slopes = np.zeros((*touched.shape, 3, 3), np.float32)
     slopes[touched] = np.linalg.solve(covariance(band)[touched] + _FIT_RIDGE * np.eye(3), covariance(change)[touched])
     return [np.ascontiguousarray(slopes[:, :, channel]) for channel in range(3)]

@@ -24,17 +24,21 @@ def find_eyes(photo: np.ndarray) -> list[np.ndarray]:
 
     Each is a 2x2 array: the (x, y) of the eye on the picture's left, then of the other one.
     """
-    height, width = photo.shape[:2]
-    scale = min(1.0, SEARCH_SIDE / max(height, width))
-    if min(height, width) * scale < SMALLEST_FACE:
+    side = max(photo.shape[:2])
+    # A face that fills the frame is seen only once it has a margin.
+    faces = _search(photo, min(1.0, SEARCH_SIDE / side), 0) or _search(photo, min(1.0, 96 / side), 32)
+    return sorted((eyes for eyes in faces if eye_distance(eyes) > 1), key=eye_distance, reverse=True)
+
+
+def _search(photo: np.ndarray, scale: float, margin: int) -> list[np.ndarray]:
+    if min(photo.shape[:2]) * scale < SMALLEST_FACE:
         return []
     if scale < 1:
         photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    _, _, landmarks = _detector().detect(photo, landmarks=True)
+    _, _, landmarks = _detector().detect(cv2.copyMakeBorder(photo, *[margin] * 4, cv2.BORDER_CONSTANT), landmarks=True)
     if landmarks is None:
         return []
-    faces = [(points[:2].astype(np.float64) + 0.5) / scale - 0.5 for points in landmarks]
-    return sorted((eyes for eyes in faces if eye_distance(eyes) > 1), key=eye_distance, reverse=True)
+    return [(points[:2].astype(np.float64) - margin + 0.5) / scale - 0.5 for points in landmarks]
 
 
 def eye_distance(eyes: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from dl2g_plugin.imaging.orientation import upright
 from dl2g_plugin.photos.profiles import render
 
 
@@ -37,11 +38,7 @@ class Photo:
 
     def upright(self, pixels: np.ndarray) -> np.ndarray:
         """`pixels` the way up that they are displayed. Writing to the result writes to `pixels`."""
-        if self.orientation in (5, 6, 7, 8):
-            pixels = pixels.swapaxes(0, 1)
-        return pixels[
-            :: -1 if self.orientation in (3, 4, 7, 8) else 1, :: -1 if self.orientation in (2, 3, 6, 7) else 1
-        ]
+        return upright(pixels, self.orientation)
 
     def split(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The colour channels of some of this photo's pixels, and their alpha, which has one channel or none."""

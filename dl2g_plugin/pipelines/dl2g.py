@@ -1,7 +1,7 @@
 """The eyeglass pipeline: faces, eye bands, DEM, LSDM, GCR, and the correction back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -63,12 +63,13 @@ class DL2GPipeline(ZooPipeline):
         lsdm: The patch denoiser, or `None` to leave that stage out.
         gcr: The refiner, or `None` to leave that stage out.
         scheduler: Samples the LSDM. A stock DDIM, DDPM, DPM-Solver++ or UniPC scheduler is wrapped.
-        band: The eye band that the networks were trained on: width, height, eye distance and row of the eyes.
+        band: The eye band that the networks were trained on, as the fields of `BandLayout`.
         residual_scale: The size of LSDM's residual, as in training.
         default_steps: Diffusion steps, unless a call says otherwise.
         glare_threshold: The probability above which a pixel counts as glare.
     """
 
+    networks = ("dem", "lsdm", "gcr")
     _optional_components = ["lsdm", "gcr"]  # noqa: RUF012 (diffusers declares it so)
 
     def __init__(
@@ -77,7 +78,7 @@ class DL2GPipeline(ZooPipeline):
         lsdm: UNet2DModel,
         gcr: GCR,
         scheduler: PatchAveragingScheduler,
-        band: Sequence[float] = (160, 80, 56, 35.5),
+        band: dict[str, Any] | None = None,
         residual_scale: float = RESIDUAL_SCALE,
         default_steps: int = DEFAULT_STEPS,
         glare_threshold: float = GLARE_THRESHOLD,
@@ -87,7 +88,10 @@ class DL2GPipeline(ZooPipeline):
             network.eval()
         self.register_modules(dem=dem, lsdm=lsdm, gcr=gcr, scheduler=self._wrapped(scheduler))
         self.register_to_config(
-            band=list(band), residual_scale=residual_scale, default_steps=default_steps, glare_threshold=glare_threshold
+            band=band or asdict(BandLayout()),
+            residual_scale=residual_scale,
+            default_steps=default_steps,
+            glare_threshold=glare_threshold,
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -153,7 +157,7 @@ class DL2GPipeline(ZooPipeline):
         if aligned:
             (face,) = self._run_stages(to_float(photo)[None], False, steps, generator, on_step)
             return [replace(face, correction=Correction(0, 0, face.gcr - face.input) if face.mask.any() else None)]
-        layout, faces = BandLayout(*self.config.band), []
+        layout, faces = BandLayout(**self.config.band), []
         found = find_eyes(photo if photo.dtype == np.uint8 else to_uint8(photo))
         for start in range(0, len(found), _FACES_A_BATCH):
             batch = found[start : start + _FACES_A_BATCH]

@@ -1,11 +1,14 @@
 """Loading a pipeline from a zoo name, a folder or a Hub id, whole or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
-from diffusers import DiffusionPipeline, ModelMixin
+from diffusers import DiffusionPipeline
+from diffusers.utils import logging
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError, safe_open
 
@@ -17,6 +20,8 @@ _HUB_ARGUMENTS = ("revision", "cache_dir", "token", "local_files_only", "force_d
 
 class ZooPipeline(DiffusionPipeline):
     """A diffusers pipeline whose components are this package's own classes."""
+
+    networks: ClassVar[tuple[str, ...]]  # The components that have weights.
 
     @classmethod
     def download(cls, pretrained_model_name: str, **kwargs: Any) -> str:
@@ -37,19 +42,34 @@ class ZooPipeline(DiffusionPipeline):
         if not (folder / cls.config_name).is_file():
             raise InputError(f"{name}: not a pipeline folder, since it has no {cls.config_name}")
 
-        given = set(kwargs)
+        index = cls.load_config(folder)
         stored = {
-            part.name: _stored_keys(part) for part in folder.iterdir() if part.is_dir() and part.name not in given
+            part: _stored_keys(folder / part)
+            for part in cls.networks
+            if part not in kwargs and index.get(part, [None])[0] is not None
         }
-        pipeline = super().from_pretrained(str(folder), **{**kwargs, "use_safetensors": True})
-        for part, network in pipeline.components.items():
-            if isinstance(network, ModelMixin) and part not in given:
-                if missing := sorted(network.state_dict().keys() - stored.get(part, set())):
-                    raise InputError(
-                        f"{name}: the weights of {part} are incomplete: {len(missing)} missing, such as {missing[0]}"
-                    )
-                network.to(memory_format=torch.channels_last)
+        with _without_progress_bars():
+            pipeline = super().from_pretrained(str(folder), **{**kwargs, "use_safetensors": True})
+        for part, keys in stored.items():
+            network = getattr(pipeline, part)
+            # diffusers only warns of these, and leaves them uninitialised.
+            if missing := sorted(network.state_dict().keys() - keys):
+                raise InputError(
+                    f"{folder / part}: the weights are incomplete: {len(missing)} missing, such as {missing[0]}"
+                )
+            network.to(memory_format=torch.channels_last)
         return pipeline
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    enabled = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if enabled:
+            logging.enable_progress_bar()
 
 
 def _stored_keys(folder: Path) -> set[str]:
@@ -60,4 +80,6 @@ def _stored_keys(folder: Path) -> set[str]:
                 keys.update(weights.keys())
         except SafetensorError as error:
             raise InputError(f"{path}: the weights are incomplete or damaged ({error})") from error
+    if not keys:
+        raise InputError(f"{folder}: the weights are incomplete: there is no .safetensors file")
     return keys

@@ -58,19 +58,21 @@ class Typed(BaseModel):
 
 class DatasetOptions(Section):
     type: str = "SyntheticGlareDataset"
-    name: str = Field("faces", description="What the log calls the data.")
-    phase: Literal["train", "val"] = Field("train", description="Set from the section's name.")
+    name: str = Field(default="faces", description="What the log calls the data.")
+    phase: Literal["train", "val"] = Field(default="train", description="Set from the section's name.")
     dataroot_gt: str = Field(description="A folder of face photos, or `demo`.")
-    holdout: float = Field(0, ge=0, lt=1, description="The share of the photos that is kept for validation.")
-    eyewear_labels: list[str] = Field([], description="CSV files with the columns file and eyewear.")
-    inspector: str | None = Field(DEFAULT_MODEL, description="The DEM that finds real glasses and traces their lenses.")
-    dataroot_panoramas: str | None = Field(None, description="A folder of .hdr panoramas to reflect.")
-    dataroot_scenes: str | None = Field(None, description="A folder of photos to reflect.")
-    negatives: bool = Field(True, description="Also give faces without glasses, and glasses without glare.")
-    num_samples: PositiveInt = Field(4_000_000, description="How many different pairs there are.")
-    seed: NonNegativeInt = Field(0, description="Chooses the pairs.")
-    batch_size_per_gpu: PositiveInt = Field(8, description="Pairs a step in each process.")
-    num_worker_per_gpu: NonNegativeInt = Field(0, description="Loader processes; 0 synthesises between steps.")
+    holdout: float = Field(default=0, ge=0, lt=1, description="The share of the photos that is kept for validation.")
+    eyewear_labels: list[str] = Field(default=[], description="CSV files with the columns file and eyewear.")
+    inspector: str | None = Field(
+        default=DEFAULT_MODEL, description="The DEM that finds real glasses and traces their lenses."
+    )
+    dataroot_panoramas: str | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
+    dataroot_scenes: str | None = Field(default=None, description="A folder of photos to reflect.")
+    negatives: bool = Field(default=True, description="Also give faces without glasses, and glasses without glare.")
+    num_samples: PositiveInt = Field(default=4_000_000, description="How many different pairs there are.")
+    seed: NonNegativeInt = Field(default=0, description="Chooses the pairs.")
+    batch_size_per_gpu: PositiveInt = Field(default=8, description="Pairs a step in each process.")
+    num_worker_per_gpu: NonNegativeInt = Field(default=0, description="Loader processes; 0 synthesises between steps.")
 
 
 class Datasets(Section):
@@ -93,45 +95,49 @@ class Datasets(Section):
 
 
 class Paths(Section):
-    pretrain_network_g: str | None = Field(None, description="Weights to start from.")
-    pretrain_network_dem: str = Field(DEFAULT_MODEL, description="The frozen DEM, for the later stages.")
-    pretrain_network_lsdm: str = Field(DEFAULT_MODEL, description="The frozen LSDM, for GCR.")
+    pretrain_network_g: str | None = Field(default=None, description="Weights to start from.")
+    pretrain_network_dem: str = Field(default=DEFAULT_MODEL, description="The frozen DEM, for the later stages.")
+    pretrain_network_lsdm: str = Field(default=DEFAULT_MODEL, description="The frozen LSDM, for GCR.")
 
 
 class Train(Section):
     total_iter: PositiveInt = Field(description="Optimiser steps.")
     optim_g: Typed = Field(description="Adam, AdamW or Muon, with its arguments.")
-    scheduler: Typed = Field(Typed(type="LinearDecayLR"), description="LinearDecayLR or one of BasicSR's.")
-    warmup_iter: int = Field(-1, description="Steps over which the learning rate rises from zero.")
+    scheduler: Typed = Field(default=Typed(type="LinearDecayLR"), description="LinearDecayLR or one of BasicSR's.")
+    warmup_iter: int = Field(default=-1, description="Steps over which the learning rate rises from zero.")
     ema_decay: float = Field(
-        0.995, ge=0, lt=1, description="Of the averaged weights, which are validated and exported."
+        default=0.995, ge=0, lt=1, description="Of the averaged weights, which are validated and exported."
     )
-    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = Field("auto", description="auto: bf16 where it is native.")
-    max_grad_norm: PositiveFloat = Field(1.0, description="Gradients are clipped to this norm.")
-    loss_weights: dict[str, NonNegativeFloat] = Field({}, description="Overrules the weights of the stage's losses.")
+    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = Field(
+        default="auto", description="auto: bf16 where it is native."
+    )
+    max_grad_norm: PositiveFloat = Field(default=1.0, description="Gradients are clipped to this norm.")
+    loss_weights: dict[str, NonNegativeFloat] = Field(
+        default={}, description="Overrules the weights of the stage's losses."
+    )
 
 
 class Validation(Section):
-    val_freq: PositiveInt = Field(1000, description="Steps between validations.")
-    save_img: bool = Field(True, description="Write a sheet of inputs, results and targets.")
+    val_freq: PositiveInt = Field(default=1000, description="Steps between validations.")
+    save_img: bool = Field(default=True, description="Write a sheet of inputs, results and targets.")
 
 
 class Logger(Section):
-    print_freq: PositiveInt = Field(100, description="Steps between lines in the log.")
-    save_checkpoint_freq: PositiveInt = Field(1000, description="Steps between checkpoints.")
-    use_tb_logger: bool = Field(True, description="Write TensorBoard curves.")
+    print_freq: PositiveInt = Field(default=100, description="Steps between lines in the log.")
+    save_checkpoint_freq: PositiveInt = Field(default=1000, description="Steps between checkpoints.")
+    use_tb_logger: bool = Field(default=True, description="Write TensorBoard curves.")
 
 
 class Options(Section):
     name: str = Field(pattern=r"^[^/\\:]*[^/\\:.]$", description="The run's folder under ./experiments.")
     model_type: str = Field(description="DEMModel, LSDMModel or GCRModel.")
-    num_gpu: NonNegativeInt | Literal["auto"] = Field("auto", description="0 trains on the CPU.")
+    num_gpu: NonNegativeInt | Literal["auto"] = Field(default="auto", description="0 trains on the CPU.")
     manual_seed: NonNegativeInt = Field(
-        0, description="Decides the first weights, the order of the data and the noise."
+        default=0, description="Decides the first weights, the order of the data and the noise."
     )
     datasets: Datasets
     network_g: Typed = Field(description="The network that is trained.")
-    diffusion: dict[str, Any] = Field({}, description="For LSDM: arguments of PatchAveragingScheduler.")
+    diffusion: dict[str, Any] = Field(default={}, description="For LSDM: arguments of PatchAveragingScheduler.")
     path: Paths = Paths()
     train: Train
     val: Validation = Validation()

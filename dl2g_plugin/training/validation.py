@@ -28,7 +28,8 @@ class Scores:
 def validate(model: StageModel, dataset: Dataset, batch_size: int) -> Scores:
     layout = BandLayout()
     region = scored_region((layout.height, layout.width), layout.eyes)
-    scores, rows = [], []
+    scores = []
+    rows: list[np.ndarray] = []
     torch.manual_seed(0)  # The same noise every time, so that scores compare.
     for batch in DataLoader(dataset, batch_size):
         model.feed_data(batch)

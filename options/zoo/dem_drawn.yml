@@ -8,6 +8,6 @@ datasets:
     batch_size_per_gpu: 12
 
 train:
-  total_iter: 4000
+  total_iter: 2000
   warmup_iter: 100
-  scheduler: {type: LinearDecayLR, hold: 0.6}
+  scheduler: {type: LinearDecayLR, hold: 0.7}

@@ -15,6 +15,8 @@ from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.fields import blur, log_uniform, luminance, per_channel
 
 VISIBLE = 5 / 255  # Glare counts as such where it moves a channel by this much.
+_FAINTEST = 8e-4  # A reflection with less energy than this missed the lenses, and is drawn again.
+_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,11 @@ def render_pair(
     if not (glare and len(lenses)):
         return GlarePair(target, target, lens, np.zeros_like(lens), np.zeros_like(lens))
 
-    added = reflect(canvas, lenses, surroundings or Surroundings(), rng, sources) * per_channel(
-        lens * float(light.mean())
-    )
+    for _ in range(_TRIES):
+        added = reflect(canvas, lenses, surroundings or Surroundings(), rng, sources)
+        added *= per_channel(lens * float(light.mean()))
+        if np.square(np.minimum(added, 0.5)).sum() > _FAINTEST * canvas.scale**2:
+            break
     added = blur(added, rng.uniform(0.25, 0.7))
     if rng.random() < 0.4:  # Bloom arises in the camera, so it spills over the frame.
         added += blur(added, canvas.scale * log_uniform(rng, 0.015, 0.05)) * rng.uniform(0.03, 0.2)

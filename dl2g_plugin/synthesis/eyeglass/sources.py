@@ -87,6 +87,14 @@ class Painter:
         lamps = self._stripes(x, rng.uniform(0.25, 1.2), rng.uniform(0.4, 0.9))
         return rows * lamps * self._box(x, y, rng.uniform(0.3, 1.2), rng.uniform(0.08, 0.5)) * self._uneven(0.6)
 
+    def filaments(self) -> np.ndarray:
+        """Strip lights, strings of bulbs and glinting edges, which the lens draws out into thin curves."""
+        rng = self.rng
+        field = smooth_noise(rng, self.shape, rng.uniform(3, 9), log_uniform(rng, 0.4, 2.5))
+        lines = np.clip(1 - np.abs(field) / rng.uniform(0.08, 0.2), 0, 1)
+        beads = np.clip(smooth_noise(rng, self.shape, rng.uniform(15, 50)) + rng.uniform(-0.3, 1.5), 0, 1)
+        return lines * beads * np.clip(self.glow() * 3 - 0.8, 0, 1)
+
     def sky(self) -> np.ndarray:
         """Sky above a skyline of roofs or trees; turned on its side, a bright wall or a doorway."""
         rng = self.rng
@@ -114,7 +122,7 @@ class Painter:
         """A view into an HDR panorama or a photo; without either, clutter."""
         rng, panoramas = self.rng, self.surroundings.panoramas
         if panoramas and rng.random() < 0.5:
-            view = self._panorama_view(panoramas[rng.integers(len(panoramas))])
+            view = self._panorama_view(panoramas[int(rng.integers(len(panoramas)))])
         elif self.surroundings.photos:
             view = (self._photo_crop() + 1e-3) ** rng.uniform(1, 2.5)  # Undoes the compression of its highlights.
         else:
@@ -133,7 +141,7 @@ class Painter:
         return cv2.remap(panorama, columns + rng.uniform(0, width), rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
     def _photo_crop(self) -> np.ndarray:
-        photo = self.surroundings.photos[self.rng.integers(len(self.surroundings.photos))]
+        photo = self.surroundings.photos[int(self.rng.integers(len(self.surroundings.photos)))]
         side = max(1, int(min(photo.shape[:2]) * self.rng.uniform(0.5, 1)))
         top, left = (self.rng.integers(length - side + 1) for length in photo.shape[:2])
         return to_linear(cv2.resize(photo[top : top + side, left : left + side], self.shape))
@@ -181,7 +189,7 @@ class Painter:
             x, y = self._placed()
             shadow = 1 - 0.9 * self._box(x, y - 1, rng.uniform(0.04, 0.25), 1.1)
             radiance = radiance * (shadow if radiance.ndim == 2 else per_channel(shadow))
-        defocus = log_uniform(rng, 0.004, 0.04 if name in ("spots", "ring", "tubes") else 0.09)
+        defocus = log_uniform(rng, 0.004, 0.04 if name in ("spots", "ring", "tubes", "filaments") else 0.09)
         radiance = blur(radiance, defocus / self.pixel) * log_uniform(rng, *source.strength)
         return per_channel(radiance) if radiance.ndim == 2 else radiance
 
@@ -200,6 +208,7 @@ SOURCES = {
     "ring": Source(Painter.ring, 0.25, (0.15, 2.5)),
     "spots": Source(Painter.spots, 1.3, (0.4, 8)),
     "tubes": Source(Painter.tubes, 0.7, (0.15, 2.5)),
+    "filaments": Source(Painter.filaments, 0.6, (0.3, 2.5)),
     "sky": Source(Painter.sky, 1.2, (0.04, 0.6)),
     "patches": Source(Painter.patches, 2.2, (0.08, 1.6)),
     "glow": Source(Painter.glow, 1.0, (0.06, 0.7)),

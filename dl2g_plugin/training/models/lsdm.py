@@ -55,9 +55,9 @@ class LSDMModel(StageModel):
         size, (height, width) = self.diffusion.config.patch_size, planes.shape[-2:]
         pixels = torch.multinomial(interest.flatten(1) + 1e-9, 1).cpu()
         corners = torch.cat([pixels // width, pixels % width], 1) - torch.randint(size, (len(planes), 2))
-        corners = corners.clamp(torch.tensor(0), torch.tensor([height - size, width - size]).clamp(min=0)).tolist()
+        corners = corners.clamp(torch.tensor(0), torch.tensor([height - size, width - size]).clamp(min=0))
         return torch.stack(
-            [plane[:, y : y + size, x : x + size] for plane, (y, x) in zip(planes, corners, strict=True)]
+            [plane[:, y : y + size, x : x + size] for plane, (y, x) in zip(planes, corners.tolist(), strict=True)]
         )
 
     def restore(self, batch: Batch) -> Tensor:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import dl2g_plugin
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.photos.portraits import read_labels
+from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
+from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
+from dl2g_plugin.training.datasets.sampler import step_batches
+
+
+def test_basicsr_builds_our_classes():
+    dl2g_plugin.register()
+    dl2g_plugin.register()
+    from basicsr.archs import build_network
+    from basicsr.data import build_dataset
+
+    assert isinstance(build_network({"type": "DEM"}), dl2g_plugin.DEM)
+    assert isinstance(build_network({"type": "GCR"}), dl2g_plugin.GCR)
+    dataset = build_dataset({"type": "SyntheticGlareDataset", "name": "demo", "dataroot_gt": "demo"})
+    assert dataset[0]["lq"].shape == (3, 80, 160)
+
+
+def test_samples_depend_on_their_index_alone_and_include_negatives():
+    dataset = SyntheticGlareDataset({"dataroot_gt": "demo", "num_samples": 60})
+    samples = list(dataset)
+    assert all(torch.equal(value, samples[7][key]) for key, value in dataset[7].items())
+    negatives = [sample for sample in samples if torch.equal(sample["lq"], sample["gt"])]
+    assert 3 < len(negatives) < 25
+    assert not any(sample["masks"][1:].any() for sample in negatives)
+    assert all(bool(sample["eyewear"]) == sample["masks"][0].any() for sample in samples)
+
+
+def test_validation_photos_are_kept_out_of_training(tmp_path, face):
+    for index in range(6):
+        Image.fromarray(face).save(tmp_path / f"{index}.png")
+    train, val = (
+        {
+            p.name
+            for p in SyntheticGlareDataset({"dataroot_gt": str(tmp_path), "holdout": 0.05, "phase": phase}).portraits[
+                "none"
+            ]
+        }
+        for phase in ("train", "val")
+    )
+    assert (len(train), len(val), len(train | val)) == (4, 2, 6)
+
+
+def test_worn_glasses_are_traced_and_their_own_glare_stays_out_of_the_loss(tmp_path, face, eyes, pair):
+    Image.fromarray(render_pair(face, eyes, np.random.default_rng(3), glare=False).input).save(tmp_path / "clean.png")
+    Image.fromarray(pair.input).save(tmp_path / "shiny.png")
+    dataset = SyntheticGlareDataset({"dataroot_gt": str(tmp_path), "num_samples": 60})
+    assert {label: [p.name for p in faces] for label, faces in dataset.portraits.items()} == {
+        "faint": ["clean.png"],
+        "glare": ["shiny.png"],
+    }
+    shiny = [sample for sample in dataset if sample["known"].mean() < 0.9]
+    assert shiny
+    assert all((sample["masks"][0] * sample["known"][0]).sum() < 5 for sample in shiny)
+
+
+def test_labels_as_a_spreadsheet_saves_them(tmp_path):
+    table = tmp_path / "labels.csv"
+    table.write_text("file,eyewear\nfaces\\a.jpg, Clear\n,\nb.jpg,none\n", "utf-8-sig", newline="\r\n")
+    assert read_labels([table]) == {"a.jpg": "clear", "b.jpg": "none"}
+    table.write_text("file,eyewear\na.jpg,shiny\n")
+    with pytest.raises(InputError, match="line 2: 'shiny'"):
+        read_labels([table])
+
+
+def test_batches_are_full_shared_out_and_resumable():
+    ranks = [list(step_batches(24, 4, range(9), 0, rank, 2)) for rank in (0, 1)]
+    assert sorted(index for batches in ranks for batch in batches[:3] for index in batch) == list(range(24))
+    assert list(step_batches(24, 4, range(5, 9), 0, 1, 2)) == ranks[1][5:]
+    assert [len(batch) for batch in step_batches(3, 8, range(2), 0)] == [8, 8]

@@ -1,0 +1,112 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from dl2g_plugin import DL2GPipeline
+from dl2g_plugin.cli import basicsr, dl2g
+from dl2g_plugin.training.optimisers import Muon
+
+OPTIONS = Path(__file__).parents[2] / "options"
+BRIEF = [
+    "train:total_iter=4",
+    "train:warmup_iter=2",
+    "datasets:train:batch_size_per_gpu=2",
+    "datasets:val:num_samples=2",
+    "logger:save_checkpoint_freq=2",
+]
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def train(stage, *overrides, flags=()):
+    return basicsr.main(["train", "-opt", str(OPTIONS / f"{stage}.yml"), *flags, "--force_yml", *BRIEF, *overrides])
+
+
+def weights(name, label=4):
+    return torch.load(f"experiments/{name}/models/net_g_{label}.pth", weights_only=True)
+
+
+def test_the_starters_run_in_any_order_and_export(pair, capsys):
+    for stage in ("gcr", "lsdm", "dem"):
+        assert train(stage) == 0
+        log = Path("experiments", stage, "train.log").read_text()
+        assert all(words in log for words in ("DEMO data", "iter 4/4", " left]", "untouched input"))
+        early, late = (weights(stage, label)["params"] for label in (2, 4))
+        assert not any(
+            torch.equal(early[key], late[key]) for key in early if key.endswith(("head.weight", "conv_out.weight"))
+        )
+        assert Path("experiments", stage, "visualization", "4.png").is_file()
+
+    stages = ["--dem", "experiments/dem", "--lsdm", "experiments/lsdm", "--gcr", "experiments/gcr/models/net_g_2.pth"]
+    assert dl2g.main(["export", *stages, "-o", "mine"]) == 0
+    mine = DL2GPipeline.from_pretrained("mine")
+    for network, source in ((mine.dem, weights("dem", "best")), (mine.gcr, weights("gcr", 2))):
+        assert all(
+            torch.equal(value, source["params_ema"][key].half().float()) for key, value in network.state_dict().items()
+        )
+    assert np.asarray(mine(pair.input).images[0]).shape == pair.input.shape
+
+    capsys.readouterr()
+    assert dl2g.main(["export", *stages, "-o", "mine"]) == 1
+    assert dl2g.main(["export", *stages, "--dem", "experiments/gcr", "-o", "mixed"]) == 1
+    assert "expected DEM weights, but it holds GCR" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stage", ["dem", "lsdm"])
+def test_a_resumed_run_equals_an_unbroken_one(stage):
+    assert train(stage) == 0
+    shutil.copytree(f"experiments/{stage}", "experiments/resumed")
+    for late in ("training_states/4.state", "models/net_g_4.pth"):
+        Path("experiments/resumed", late).unlink()
+    assert train(stage, "name=resumed", flags=["--auto_resume"]) == 0
+    assert "Resuming from iteration 2" in Path("experiments/resumed/train.log").read_text()
+    for kind in ("params", "params_ema"):
+        torch.testing.assert_close(weights("resumed")[kind], weights(stage)[kind], atol=0, rtol=0)
+
+
+def test_a_second_run_of_the_same_name_destroys_nothing(capsys):
+    assert train("dem") == 0
+    before = Path("experiments/dem/models/net_g_4.pth").read_bytes()
+    assert train("dem", "manual_seed=1") == 1
+    assert "--auto_resume" in capsys.readouterr().err
+    assert Path("experiments/dem/models/net_g_4.pth").read_bytes() == before
+
+
+def test_fine_tuning_starts_from_the_zoo(pipe):
+    assert train("dem", "path:pretrain_network_g=dl2g-small", "train:optim_g:lr=1e-9") == 0
+    torch.testing.assert_close(weights("dem")["params"], pipe.dem.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("network_g:width=8", "did you mean 'widths'"),
+        ("train:optim_g:type=Adan", "did you mean 'Adam'"),
+        ("model_type=DemModel", "did you mean 'DEMModel'"),
+        ("datasets:train:dataroot_gt=nowhere", "nowhere: no such folder"),
+        ("train:optim_g:lr=1e30", "not finite"),
+    ],
+)
+def test_mistakes_end_in_one_line(capsys, override, message):
+    assert train("dem", override, "logger:save_checkpoint_freq=4") == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not list(Path().rglob("*.pth"))
+
+
+def test_muon_fits_a_convolution():
+    torch.manual_seed(0)
+    student, teacher = (torch.nn.Conv2d(16, 16, 3) for _ in range(2))
+    optimiser, image, losses = Muon(student.parameters(), lr=5e-3), torch.randn(8, 16, 10, 10), []
+    for _ in range(120):
+        loss = (student(image) - teacher(image).detach()).square().mean()
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+    assert losses[-1] < 0.02 * losses[0]
