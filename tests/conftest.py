@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from diffusers import UNet2DModel
+from PIL import Image
 from skimage import data
+from torchvision.models import alexnet
+from torchvision.models.vgg import cfgs, make_layers
 
 from dl2g_plugin import DEM, GCR, DL2GPipeline, PatchAveragingScheduler
 from dl2g_plugin.imaging.faces import find_eyes
+from dl2g_plugin.metrics import trunks
+from dl2g_plugin.metrics.perceptual import lpips_network
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 
 TINY_UNET = {
@@ -69,3 +75,49 @@ def tiny_pipe(scrambled):
     dem = scrambled(DEM(widths=[8, 16], depths=[1, 1], heads=2))
     dem.head.bias.data[32:] = 5
     return DL2GPipeline(dem, UNet2DModel(**TINY_UNET), scrambled(GCR([8, 16], 2)), PatchAveragingScheduler())
+
+
+@pytest.fixture(scope="session")
+def write_pairs(face, eyes):
+    """Writes synthetic pairs of the astronaut in ReyeR's layout, or in SHIQ's."""
+
+    def write(root, count, seed=0, shiq=False):
+        for index in range(count):
+            made = render_pair(face, eyes, np.random.default_rng([seed, index]), sources=["softbox", "window"])
+            mask = (made.glare if shiq else made.lens > 0.5).astype(np.uint8) * 255
+            for folder, letter, picture in (
+                ("specular", "A", made.input),
+                ("gt", "D", made.target),
+                ("mask", "T", mask),
+            ):
+                path = root / f"{index:05}_{letter}.png" if shiq else root / folder / f"{index:05}.png"
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(picture).save(path, compress_level=1)
+        return root
+
+    return write
+
+
+@pytest.fixture
+def stand_in_trunks(monkeypatch):
+    """Seeded random ImageNet networks, to test the wiring without a download. Returns the names asked for."""
+    asked = []
+
+    def feature_weights(name):
+        asked.append(name)
+        torch.manual_seed(0)
+        layers = alexnet().features if name == "alexnet" else make_layers(cfgs[{"vgg16": "D", "vgg19": "E"}[name]])
+        return layers.state_dict()
+
+    monkeypatch.setattr(trunks, "feature_weights", feature_weights)
+    lpips_network.cache_clear()
+    yield asked
+    lpips_network.cache_clear()
+
+
+@pytest.fixture(autouse=True)
+def _fresh_accelerate():
+    """Accelerate allows one precision in a process."""
+    AcceleratorState._reset_state(reset_partial_state=True)
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)

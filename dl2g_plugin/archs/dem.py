@@ -1,5 +1,6 @@
 """DEM, the degradation estimation module: a multiplicative model of glare, and its inversion."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,12 +10,15 @@ from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dl2g_plugin.archs.blocks import pad_to_multiple, zeroed
+from dl2g_plugin.archs.blocks import conv3, pad_to_multiple, zeroed
+from dl2g_plugin.archs.uformer import Uformer
 from dl2g_plugin.archs.unet import ConvUNet
 
 EYEWEAR = ("none", "clear", "dark")
 MASKS = ("lens", "glare", "lost")
 _LOG_LIMIT = 4.0  # Beyond any real ratio, and far from overflow.
+_PAPER_EPSILON = 1e-4
+_PAPER_CAP = 16.0  # Uncapped, a few black pupils carry nearly all of the loss.
 
 
 class DEMOutput(NamedTuple):
@@ -26,13 +30,17 @@ class DEMOutput(NamedTuple):
     eyewear_logits: Tensor  # Bx3, in the order of EYEWEAR.
 
 
-def degradation(image: Tensor, clean: Tensor, offset: float) -> Tensor:
-    """Eq. 3, with an offset on both sides: D is 1 where nothing changed, and bounded over black pupils."""
+def degradation(image: Tensor, clean: Tensor, offset: float | None) -> Tensor:
+    """Eq. 3. With an offset on both sides, D is 1 where nothing changed and bounded over black pupils."""
+    if offset is None:
+        return (image / (clean + _PAPER_EPSILON)).clamp(math.exp(-_LOG_LIMIT), _PAPER_CAP)
     return (image + offset) / (clean + offset)
 
 
-def invert(image: Tensor, degradation_map: Tensor, offset: float) -> Tensor:
-    """Eq. 4, the exact inverse of `degradation`."""
+def invert(image: Tensor, degradation_map: Tensor, offset: float | None) -> Tensor:
+    """Eq. 4. With an offset it is the exact inverse of `degradation`."""
+    if offset is None:
+        return image / (degradation_map + _PAPER_EPSILON)
     return (image + offset) / degradation_map - offset
 
 
@@ -40,10 +48,11 @@ class DEM(ModelMixin, ConfigMixin):
     """Estimates the map D of I = T * D (Eq. 2), and the masks that the later stages need.
 
     Args:
-        widths: Channels at each level, the first at half resolution.
-        depths: Residual blocks at each level, on the way down and again on the way up.
-        heads: Attention heads at the lowest level.
-        offset: Added to I and T before dividing.
+        widths: Channels at each level.
+        depths: Blocks at each level, on the way down and again on the way up.
+        heads: Attention heads at the lowest level of the `conv` backbone.
+        offset: Added to I and T before dividing. `None` gives the paper's Eq. 3 and 4, with D capped at 16.
+        backbone: `conv`, a U-Net from half resolution down, or the paper's `uformer`.
     """
 
     @register_to_config
@@ -52,34 +61,51 @@ class DEM(ModelMixin, ConfigMixin):
         widths: Sequence[int] = (32, 64, 112, 160),
         depths: Sequence[int] = (1, 2, 2, 1),
         heads: int = 5,
-        offset: float = 0.05,
+        offset: float | None = 0.05,
+        backbone: str = "conv",
     ) -> None:
         super().__init__()
-        self.body = ConvUNet(6, widths, depths, heads)
-        self.head = zeroed(nn.Conv2d(widths[0], 4 * (8 + len(MASKS)), 1))
+        if len(widths) != len(depths):
+            raise ValueError("widths and depths must be equally long")
+        self.body: ConvUNet | Uformer
+        if backbone == "conv":
+            self.body = ConvUNet(6, widths, depths, heads)
+            self.head = zeroed(nn.Conv2d(widths[0], 4 * (8 + len(MASKS)), 1))
+        elif backbone == "uformer":
+            self.body = Uformer(widths, depths)
+            self.head = zeroed(conv3(2 * widths[0], len(MASKS)))
+        else:
+            raise ValueError(f"backbone must be conv or uformer, not {backbone!r}")
         self.eyewear = zeroed(nn.Linear(widths[-1], len(EYEWEAR)))
 
     def forward(self, image: Tensor) -> DEMOutput:
         """`image` is Bx3xHxW sRGB in [0, 1], of any size."""
-        (height, width), offset = image.shape[-2:], self.config.offset
+        estimate = self._conv_estimate if self.config.backbone == "conv" else self._uformer_estimate
+        log_map, mask_logits, bottom = estimate(image)
+        restored = invert(image, torch.exp(log_map), self.config.offset)
+        return DEMOutput(restored, log_map, mask_logits, self.eyewear(bottom.mean((2, 3))).float())
+
+    def _uformer_estimate(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        log_map, features, bottom = self.body(pad_to_multiple(image, self.body.multiple).to(self.dtype))
+        crop = (..., slice(image.shape[-2]), slice(image.shape[-1]))
+        return log_map[crop].float().clamp(-_LOG_LIMIT, _LOG_LIMIT), self.head(features)[crop].float(), bottom
+
+    def _conv_estimate(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with torch.autocast(image.device.type, enabled=False):
-            level = torch.log(image + offset)
+            level = torch.log(image + 0.05)
             smooth = _box_blur(level, 3)
             fine, coarse = level - smooth, smooth - _box_blur(smooth, 7)
             # Colour and fine detail vary far less than brightness. Scaled up to match, they are learnt as quickly.
             inputs = torch.cat([_stretch_colour(image - 0.45) * 3, _stretch_colour(fine + coarse) * 4], 1)
         features, bottom = self.body(pad_to_multiple(inputs, self.body.multiple).to(self.dtype))
-        maps = functional.pixel_shuffle(self.head(features), 2)[..., :height, :width].float()
+        maps = functional.pixel_shuffle(self.head(features), 2)[..., : image.shape[-2], : image.shape[-1]].float()
         constant, slope, fine_share, coarse_share, mask_logits = maps.split([3, 3, 1, 1, len(MASKS)], 1)
         # Under a veil D is largest at the darkest pixels, and under a textured reflection it follows the input's own
         # detail. The head says how much of each, rather than redrawing them.
         log_map = 0.5 * constant + slope * (0.5 - image) + fine_share * fine + coarse_share * coarse
         mask_logits = mask_logits * 2
-        log_map = log_map.clamp(-_LOG_LIMIT, _LOG_LIMIT) * torch.sigmoid(
-            mask_logits[:, 1:2] + 1
-        )  # D is 1 off the glare.
-        restored = invert(image, torch.exp(log_map), offset)
-        return DEMOutput(restored, log_map, mask_logits, self.eyewear(bottom.mean((2, 3))).float())
+        on_glare = torch.sigmoid(mask_logits[:, 1:2] + 1)
+        return log_map.clamp(-_LOG_LIMIT, _LOG_LIMIT) * on_glare, mask_logits, bottom
 
 
 def _box_blur(image: Tensor, size: int) -> Tensor:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dl2g_plugin import __version__
 from dl2g_plugin.cli.reporting import progress_bar, run_command
-from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
+from dl2g_plugin.zoo.catalogue import CATALOGUE, DEFAULT_LICENCE, DEFAULT_MODEL, lookup
 
 if TYPE_CHECKING:
     from dl2g_plugin.photos.batch import FileResult
@@ -58,11 +58,31 @@ def _parser() -> argparse.ArgumentParser:
     glare.add_argument("--scenes", metavar="DIR", help="photos for the lenses to reflect")
     glare.set_defaults(run=_synth_glare)
 
-    export = commands.add_parser("export", help="assemble three trained stages into a pipeline folder")
+    export = commands.add_parser("export", help="assemble trained stages into a pipeline folder")
     for stage in ("dem", "lsdm", "gcr"):
-        export.add_argument(f"--{stage}", required=True, metavar="RUN", help="a run's folder, a .pth file or a model")
+        export.add_argument(f"--{stage}", metavar="RUN", help="a run's folder, a .pth file or a model")
     export.add_argument("-o", "--out", type=Path, required=True, help="a new or empty folder")
+    export.add_argument("--license", default=DEFAULT_LICENCE, help="for the model card (default: %(default)s)")
     export.set_defaults(run=_export)
+
+    evaluate = commands.add_parser("evaluate", help="score a folder of results against ground truth")
+    evaluate.add_argument("results", type=Path, help="a folder of restored pictures, named like their inputs")
+    evaluate.add_argument("pairs", type=Path, help="a folder with specular/ and gt/, or one in SHIQ's layout")
+    evaluate.add_argument("-o", "--out", type=Path, help="a new folder for per-picture scores and comparisons")
+    evaluate.add_argument(
+        "--protocol", choices=["dl2g", "native"], default="dl2g", help="at 256x256 (default), or at each picture's size"
+    )
+    evaluate.add_argument(
+        "--lpips", choices=["alex", "vgg", "none"], default="alex", help="its network (default: alex)"
+    )
+    evaluate.set_defaults(run=_evaluate)
+
+    zoo = commands.add_parser("zoo", help="trained models").add_subparsers(required=True, metavar="ACTION")
+    zoo.add_parser("list", help="show sizes, hashes and licences").set_defaults(run=_zoo_list)
+    download = zoo.add_parser("download", help="write a model to a folder")
+    download.add_argument("name")
+    download.add_argument("-o", "--out", type=Path, required=True, help="a new or empty folder")
+    download.set_defaults(run=_zoo_download)
     return parser
 
 
@@ -123,6 +143,34 @@ def _synth_glare(args: argparse.Namespace) -> int:
 def _export(args: argparse.Namespace) -> int:
     from dl2g_plugin.jobs.export import export_pipeline
 
-    export_pipeline(args.dem, args.lsdm, args.gcr, args.out)
+    export_pipeline(args.out, args.dem, args.lsdm, args.gcr, args.license)
     print(f"Wrote {args.out}. Use it with `dl2g restore --model` or `DL2GPipeline.from_pretrained`.")
+    return 0
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    from dl2g_plugin.jobs.evaluate import evaluate_folder
+
+    lpips = None if args.lpips == "none" else args.lpips
+    with progress_bar("Scoring") as advance:
+        scores = evaluate_folder(
+            args.results, args.pairs, args.out, protocol=args.protocol, lpips=lpips, progress=advance
+        )
+    print(scores.table())
+    return 0
+
+
+def _zoo_list(args: argparse.Namespace) -> int:
+    for entry in CATALOGUE.values():
+        print(f"{entry.name}: {entry.task}, {entry.size / 1e6:.1f} MB, {entry.licence}, {entry.origin}")
+        for name, digest in entry.files.items():
+            print(f"  {digest}  {name}")
+    return 0
+
+
+def _zoo_download(args: argparse.Namespace) -> int:
+    from dl2g_plugin.zoo.files import download
+
+    download(lookup(args.name), args.out)
+    print(f"Wrote {args.out}")
     return 0

@@ -30,4 +30,10 @@ def progress_bar(description: str) -> Iterator[Callable[[int], None]]:
     console = Console(stderr=True, soft_wrap=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(description, total=None)
-        yield lambda total: progress.update(task, total=total, advance=1)
+
+        def advance(total: int) -> None:
+            if progress.finished:  # The next set of a test.
+                progress.reset(task)
+            progress.update(task, total=total, advance=1)
+
+        yield advance

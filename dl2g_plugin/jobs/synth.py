@@ -10,12 +10,12 @@ from PIL import Image
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.colour import to_uint8
-from dl2g_plugin.jobs.folders import require_empty
 from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.synthesis.eyeglass.pairs import GlarePair, render_pair
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
+from dl2g_plugin.zoo.files import require_empty
 
 _LARGEST_EYE_DISTANCE = 256  # A portrait of about 1,200 px.
 
@@ -55,10 +55,10 @@ def glare_pairs(recipe: GlareRecipe) -> Iterator[tuple[Portrait, GlarePair]]:
 
 
 def write_glare_pairs(recipe: GlareRecipe, count: int, out: Path) -> Iterator[Path]:
-    """Write `count` pairs as PNGs in `specular/`, `gt/`, `mask/`, `lens/` and `lost/`, yielding each input's path."""
+    """Write `count` pairs as PNGs in `specular/`, `gt/`, `mask/`, `glare/` and `lost/`, yielding each input's path."""
     require_empty(out)
     for index, (_, pair) in enumerate(islice(glare_pairs(recipe), count)):
-        masks = {"mask": pair.glare, "lens": pair.lens, "lost": pair.lost}
+        masks = {"mask": pair.lens, "glare": pair.glare, "lost": pair.lost}
         pictures = {"specular": pair.input, "gt": pair.target} | {name: to_uint8(mask) for name, mask in masks.items()}
         for folder, picture in pictures.items():
             (out / folder).mkdir(parents=True, exist_ok=True)

@@ -68,7 +68,7 @@ def read_labels(tables: Iterable[str | Path]) -> dict[str, str]:
 def load_portrait(path: Path, largest_eye_distance: float) -> Portrait | None:
     """The photo's largest face, reduced to at most the given size, or `None` if it shows no face."""
     photo = read_photo(path).view
-    eyes = _remembered_eyes(photo)
+    eyes = remembered_eyes(photo)
     if not eyes.size:
         return None
     reach = _MARGIN * eye_distance(eyes)
@@ -81,8 +81,8 @@ def load_portrait(path: Path, largest_eye_distance: float) -> Portrait | None:
     return Portrait(path.name, image, eyes)
 
 
-def _remembered_eyes(photo: np.ndarray) -> np.ndarray:
-    """Finding a face takes far longer than decoding it, so the answer is cached under a hash of the pixels."""
+def remembered_eyes(photo: np.ndarray) -> np.ndarray:
+    """The largest face's eyes, or an empty array. Finding them is slow, so they are cached under the pixels' hash."""
     key = hashlib.sha256(str(photo.shape).encode() + photo.tobytes()).hexdigest()
     entry = user_cache_path("dl2g") / "eyes" / f"{key}.npy"
     if not entry.exists():

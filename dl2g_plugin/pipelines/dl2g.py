@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -20,10 +20,11 @@ from dl2g_plugin.imaging.carry import carry
 from dl2g_plugin.imaging.colour import to_float, to_uint8
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
 from dl2g_plugin.imaging.faces import find_eyes
-from dl2g_plugin.pipelines.images import OUTPUT_TYPES, as_pictures, gather
+from dl2g_plugin.pipelines.images import OUTPUT_TYPES, Picture, as_pictures, gather
 from dl2g_plugin.pipelines.loading import ZooPipeline
-from dl2g_plugin.pipelines.lsdm import DEFAULT_STEPS, RESIDUAL_SCALE, StepCallback, sample_details
-from dl2g_plugin.pipelines.masks import GLARE_THRESHOLD, edit_mask, worth_editing
+from dl2g_plugin.pipelines.lsdm import LSDM, Formulation, StepCallback
+from dl2g_plugin.pipelines.masks import GLARE_THRESHOLD, EditRegion, feather
+from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 
 _FACES_A_BATCH = 16
@@ -59,18 +60,18 @@ class DL2GPipeline(ZooPipeline):
     """Removes reflections from eyeglasses.
 
     Args:
-        dem: Estimates the glare and the masks.
-        lsdm: The patch denoiser, or `None` to leave that stage out.
-        gcr: The refiner, or `None` to leave that stage out.
+        dem: Estimates the glare and the masks. Like the next two, it may be `None`, which leaves its stage out.
+        lsdm: The patch denoiser.
+        gcr: The refiner.
         scheduler: Samples the LSDM. A stock DDIM, DDPM, DPM-Solver++ or UniPC scheduler is wrapped.
         band: The eye band that the networks were trained on, as the fields of `BandLayout`.
-        residual_scale: The size of LSDM's residual, as in training.
-        default_steps: Diffusion steps, unless a call says otherwise.
+        formulation: What LSDM diffuses, and its default steps, as the fields of `Formulation`.
+        edit_region: What may change: the predicted `glare`, the predicted `lenses`, or `all` of the picture.
         glare_threshold: The probability above which a pixel counts as glare.
     """
 
     networks = ("dem", "lsdm", "gcr")
-    _optional_components = ["lsdm", "gcr"]  # noqa: RUF012 (diffusers declares it so)
+    _optional_components = list(networks)  # noqa: RUF012 (diffusers declares it so)
 
     def __init__(
         self,
@@ -79,18 +80,22 @@ class DL2GPipeline(ZooPipeline):
         gcr: GCR,
         scheduler: PatchAveragingScheduler,
         band: dict[str, Any] | None = None,
-        residual_scale: float = RESIDUAL_SCALE,
-        default_steps: int = DEFAULT_STEPS,
+        formulation: dict[str, Any] | None = None,
+        edit_region: str = "glare",
         glare_threshold: float = GLARE_THRESHOLD,
     ) -> None:
         super().__init__()
+        if dem is None and lsdm is None:
+            raise InputError("a pipeline needs a DEM or an LSDM")
+        if edit_region not in get_args(EditRegion):
+            raise InputError(f"edit_region must be one of {', '.join(get_args(EditRegion))}, not {edit_region!r}")
         for network in filter(None, (dem, lsdm, gcr)):
             network.eval()
         self.register_modules(dem=dem, lsdm=lsdm, gcr=gcr, scheduler=self._wrapped(scheduler))
         self.register_to_config(
-            band=band or asdict(BandLayout()),
-            residual_scale=residual_scale,
-            default_steps=default_steps,
+            band=asdict(BandLayout(**band or {})),
+            formulation=asdict(Formulation(**formulation or {})),
+            edit_region=edit_region,
             glare_threshold=glare_threshold,
         )
 
@@ -107,6 +112,7 @@ class DL2GPipeline(ZooPipeline):
         image: Any,
         *,
         aligned: bool = False,
+        mask: Any = None,
         num_inference_steps: int | None = None,
         generator: torch.Generator | Sequence[torch.Generator] | None = None,
         output_type: str = "pil",
@@ -118,6 +124,7 @@ class DL2GPipeline(ZooPipeline):
         Args:
             image: PIL images, HxWxC arrays or CxHxW tensors, alone, in a list or as a batch. Floats lie in [0, 1].
             aligned: Run the three stages on the picture as given, without looking for faces.
+            mask: With `aligned`, a picture for each input that is white on the eye area, in place of DEM's mask.
             num_inference_steps: Diffusion steps.
             generator: The source of noise, or one for each picture.
             output_type: `pil`, `np` or `pt`.
@@ -129,17 +136,22 @@ class DL2GPipeline(ZooPipeline):
             raise InputError(f"output_type must be one of {', '.join(OUTPUT_TYPES)}, not {output_type!r}")
         pictures = as_pictures(image)
         generators = generator if isinstance(generator, Sequence) else [generator] * len(pictures)
-        if len(generators) != len(pictures):
-            raise InputError(f"got {len(generators)} generators for {len(pictures)} pictures")
+        masks: Sequence[Picture | None] = [None] * len(pictures) if mask is None else as_pictures(mask)
+        for name, given in (("generators", generators), ("masks", masks)):
+            if len(given) != len(pictures):
+                raise InputError(f"got {len(given)} {name} for {len(pictures)} pictures")
+        if mask is not None and not aligned:
+            raise InputError("a mask can be given only with aligned=True")
 
         def on_step(step: int, timestep: Tensor, canvas: Tensor) -> Tensor:
             answer = callback_on_step_end and callback_on_step_end(self, step, timestep, {"latents": canvas})
             return (answer or {}).get("latents", canvas)
 
         images, faces = [], []
-        for picture, noise in zip(pictures, generators, strict=True):
+        for picture, marked, noise in zip(pictures, masks, generators, strict=True):
             photo = picture.rgb()
-            faces.append(self.examine(photo, aligned, num_inference_steps, noise, on_step))
+            options: dict[str, Any] = {"steps": num_inference_steps, "generator": noise, "on_step": on_step}
+            faces.append(self._examine_aligned(photo, marked, **options) if aligned else self.examine(photo, **options))
             corrected = apply_corrections(photo, [face.correction for face in faces[-1] if face.correction])
             images.append(picture.output(corrected, output_type))
         output = DL2GPipelineOutput(gather(images, output_type), [bool(found) for found in faces], faces)
@@ -148,59 +160,51 @@ class DL2GPipeline(ZooPipeline):
     def examine(
         self,
         photo: np.ndarray,
-        aligned: bool = False,
+        *,
         steps: int | None = None,
         generator: torch.Generator | None = None,
         on_step: StepCallback | None = None,
     ) -> list[FaceResult]:
         """Every face of an upright RGB array with its correction, which is not yet applied."""
-        if aligned:
-            (face,) = self._run_stages(to_float(photo)[None], False, steps, generator, on_step)
-            return [replace(face, correction=Correction(0, 0, face.gcr - face.input) if face.mask.any() else None)]
+        if self.dem is None:
+            raise InputError("this pipeline has no DEM to find the glasses with, so it takes only aligned pictures")
         layout, faces = BandLayout(**self.config.band), []
         found = find_eyes(photo if photo.dtype == np.uint8 else to_uint8(photo))
         for start in range(0, len(found), _FACES_A_BATCH):
             batch = found[start : start + _FACES_A_BATCH]
             bands = np.stack([to_float(cut_band(photo, eyes, layout)).clip(0, 1) for eyes in batch])
-            for eyes, face in zip(batch, self._run_stages(bands, True, steps, generator, on_step), strict=True):
+            results = self._run_stages(bands, None, steps, gated=True, generator=generator, on_step=on_step)
+            for eyes, face in zip(batch, results, strict=True):
                 correction = carry(photo, eyes, layout, face.input, face.gcr - face.input) if face.mask.any() else None
                 faces.append(replace(face, eyes=eyes, correction=correction))
         return faces
 
-    @torch.no_grad()
+    def _examine_aligned(self, photo: np.ndarray, mask: Picture | None, **options: Any) -> list[FaceResult]:
+        marked = None if mask is None else to_float(mask.rgb()[..., 0]) > 0.5
+        if marked is not None and marked.shape != photo.shape[:2]:
+            raise InputError(f"the mask is {marked.shape} pixels and its picture {photo.shape[:2]}")
+        (face,) = self._run_stages(to_float(photo)[None], marked, **options)
+        return [replace(face, correction=Correction(0, 0, face.gcr - face.input) if face.mask.any() else None)]
+
     def _run_stages(
-        self,
-        bands: np.ndarray,
-        gated: bool,
-        steps: int | None,
-        generator: torch.Generator | None,
-        on_step: StepCallback | None,
+        self, bands: np.ndarray, marked: np.ndarray | None, steps: int | None, **options: Any
     ) -> list[FaceResult]:
-        """The three stages on BxHxWx3 pictures. If `gated`, only clear glasses with visible glare are edited."""
-        config, device = self.config, self.dem.device
-        steps = config.default_steps if steps is None else steps
+        config, device = self.config, self.device
+        formulation = Formulation(**config.formulation | ({} if steps is None else {"steps": steps}))
+        lsdm = None if self.lsdm is None else LSDM(self.lsdm, self.scheduler, formulation)
+        stages = Stages(self.dem, lsdm, self.gcr, config.edit_region, config.glare_threshold)
         image = rearrange(torch.from_numpy(bands).to(device), "b h w c -> b c h w")
-        with torch.autocast(device.type, torch.bfloat16, self.dem.dtype == torch.float32 and has_native_bf16(device)):
-            estimate = self.dem(image)
-            coarse = estimate.restored.clamp(0, 1)
-            mask = edit_mask(estimate.mask_logits, config.glare_threshold)
-            if gated:
-                mask = mask * worth_editing(estimate, image, mask)[:, None, None, None]
-            detailed = coarse
-            if self.lsdm is not None:
-                detailed = sample_details(
-                    self.lsdm, self.scheduler, coarse, image, mask, steps, config.residual_scale, generator, on_step
-                )
-            refined = image + mask * (detailed - image)
-            if self.gcr is not None and mask.any():
-                refined = self.gcr(detailed, image, mask).clamp(0, 1)
-        if not refined.isfinite().all():
+        given = None if marked is None else feather(torch.from_numpy(marked).to(image)[None, None])
+        with torch.autocast(device.type, torch.bfloat16, self.dtype == torch.float32 and has_native_bf16(device)):
+            estimate, coarse, detailed, final, mask = stages(image, given, **options)
+        if not final.isfinite().all():
             raise InputError("the networks gave values that are not finite: the weights are damaged, or need float32")
         # A black-and-white photo must not gain colour.
         grey = (image.amax(1) - image.amin(1)).amax((1, 2)) <= 2.5 / 255
-        refined = torch.where(grey[:, None, None, None], image + (refined - image).mean(1, keepdim=True), refined)
+        final = torch.where(grey[:, None, None, None], image + (final - image).mean(1, keepdim=True), final)
 
-        stages = rearrange(torch.stack([image, coarse, detailed, refined]), "s b c h w -> b s h w c").cpu().numpy()
-        masks = torch.cat([mask, estimate.mask_logits.sigmoid()], 1).cpu().numpy()
-        eyewear = [EYEWEAR[index] for index in estimate.eyewear_logits.argmax(1).tolist()]
-        return [FaceResult(worn, *results, *maps) for worn, results, maps in zip(eyewear, stages, masks, strict=True)]
+        pictures = rearrange(torch.stack([image, coarse, detailed, final]), "s b c h w -> b s h w c").cpu().numpy()
+        seen = mask.expand_as(image) if estimate is None else estimate.mask_logits.sigmoid()
+        masks = torch.cat([mask, seen], 1).cpu().numpy()
+        eyewear = ["clear"] if estimate is None else [EYEWEAR[n] for n in estimate.eyewear_logits.argmax(1).tolist()]
+        return [FaceResult(worn, *results, *maps) for worn, results, maps in zip(eyewear, pictures, masks, strict=True)]

@@ -77,7 +77,7 @@ def _from_array(array: np.ndarray) -> Picture:
         )
     if pixels.dtype == np.uint8:
         return Picture(pixels)
-    if pixels.dtype.kind not in "uf":
+    if pixels.dtype.kind not in "ufb":
         raise InputError(f"expected unsigned integers or floats, not {pixels.dtype}")
     pixels = to_float(pixels)
     if not (pixels.min() >= -1e-3 and pixels.max() <= 1 + 1e-3):

@@ -4,17 +4,21 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
 import torch
 from diffusers import DiffusionPipeline
 from diffusers.utils import logging
-from huggingface_hub import snapshot_download
+from huggingface_hub import HfApi, snapshot_download
 from safetensors import SafetensorError, safe_open
 
-from dl2g_plugin.errors import InputError
-from dl2g_plugin.zoo.catalogue import BUNDLED, locate
+from dl2g_plugin.errors import InputError, naming_download
+from dl2g_plugin.zoo.catalogue import CATALOGUE
+from dl2g_plugin.zoo.files import fetch
 
+CARD = "README.md"
+_LIBRARIES = ("dl2g_plugin", "diffusers")
 _HUB_ARGUMENTS = ("revision", "cache_dir", "token", "local_files_only", "force_download")
 
 
@@ -22,27 +26,34 @@ class ZooPipeline(DiffusionPipeline):
     """A diffusers pipeline whose components are this package's own classes."""
 
     networks: ClassVar[tuple[str, ...]]  # The components that have weights.
+    model_card: bytes | None = None
 
     @classmethod
     def download(cls, pretrained_model_name: str, **kwargs: Any) -> str:
         """Fetch a Hub repository's configs and safetensors. The stock method would look for our modules in it."""
-        arguments = {key: kwargs[key] for key in _HUB_ARGUMENTS if key in kwargs}
-        return str(snapshot_download(pretrained_model_name, allow_patterns=["*.json", "*.safetensors"], **arguments))
+        with naming_download(pretrained_model_name):
+            patterns = ["*.json", "*.safetensors", CARD]
+            return str(snapshot_download(pretrained_model_name, allow_patterns=patterns, **_for_hub(kwargs)))
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:
         """Load a zoo model, a pipeline folder or a Hub repository. Missing weights are an error."""
         name = pretrained_model_name_or_path
-        source = locate(name if isinstance(name, str) else Path(name))
-        folder = Path(source).expanduser()
-        if not folder.is_dir():
-            if not isinstance(source, str) or source.count("/") != 1 or source[0] in "./~" or folder.parent.is_dir():
-                raise InputError(f"{name}: not a folder, a Hub id (owner/name) or a zoo model ({', '.join(BUNDLED)})")
-            folder = Path(cls.download(source, **kwargs))
+        folder = Path(name).expanduser()
+        if isinstance(name, str) and name in CATALOGUE:
+            folder = fetch(CATALOGUE[name], **_for_hub(kwargs))
+        elif not folder.is_dir():
+            if not isinstance(name, str) or name.count("/") != 1 or name[0] in "./~" or folder.parent.is_dir():
+                raise InputError(f"{name}: not a folder, a Hub id (owner/name) or a zoo model ({', '.join(CATALOGUE)})")
+            folder = Path(cls.download(name, **kwargs))
         if not (folder / cls.config_name).is_file():
             raise InputError(f"{name}: not a pipeline folder, since it has no {cls.config_name}")
 
         index = cls.load_config(folder)
+        for part, entry in index.items():
+            # diffusers would import whichever module the index names.
+            if isinstance(entry, list) and entry[0] is not None and entry[0].partition(".")[0] not in _LIBRARIES:
+                raise InputError(f"{name}: its {part} comes from {entry[0]!r}, and only our own classes are loaded")
         stored = {
             part: _stored_keys(folder / part)
             for part in cls.networks
@@ -58,7 +69,35 @@ class ZooPipeline(DiffusionPipeline):
                     f"{folder / part}: the weights are incomplete: {len(missing)} missing, such as {missing[0]}"
                 )
             network.to(memory_format=torch.channels_last)
+            network.register_to_config(_name_or_path="")
+        # diffusers records the local path, which would be published with the pipeline.
+        pipeline.register_to_config(_name_or_path="")
+        if (folder / CARD).is_file():
+            pipeline.model_card = (folder / CARD).read_bytes()
         return pipeline
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        """As in diffusers, and with the model card, which carries the weights' licence."""
+        if kwargs.pop("push_to_hub", False):
+            raise InputError("call push_to_hub(repo_id) after saving, which keeps the model card")
+        if not kwargs.get("safe_serialization", True):
+            raise InputError("pipelines are saved as safetensors only, since loading never unpickles")
+        with _without_progress_bars():
+            super().save_pretrained(save_directory, **kwargs)
+        if self.model_card:
+            Path(save_directory, CARD).write_bytes(self.model_card)
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, token: str | None = None, **commit: Any) -> str:
+        """Publish the pipeline with its own card, which the stock method would replace with a blank one."""
+        api = HfApi(token=token)
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            return api.upload_folder(repo_id=repo_id, folder_path=folder, **commit)
+
+
+def _for_hub(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {key: arguments[key] for key in _HUB_ARGUMENTS if key in arguments}
 
 
 @contextmanager

@@ -1,10 +1,8 @@
-"""LSDM, the local structure-aware diffusion model: what its denoiser sees, and how it is sampled.
-
-It diffuses the residual between the clean image and DEM's estimate, so it starts from DEM's quality and needs few
-steps. It is conditioned on both the estimate and the input.
-"""
+"""LSDM, the local structure-aware diffusion model: what its denoiser sees, and how it is sampled."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import torch
 from diffusers import UNet2DModel
@@ -13,47 +11,75 @@ from torch import Tensor
 
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 
-RESIDUAL_SCALE = 0.1  # A residual of this size is 1 to the diffusion.
-DEFAULT_STEPS = 2
-
 StepCallback = Callable[[int, Tensor, Tensor], Tensor]
 
 
-def condition(estimate: Tensor, image: Tensor) -> Tensor:
-    """The six channels that go before the noisy residual: the estimate, and the light that DEM took away."""
-    return torch.cat([(estimate - 0.45) * 4, (image - estimate) * 8], 1)
+@dataclass(frozen=True)
+class Formulation:
+    """What LSDM diffuses and what it is given. The defaults are the small model's.
 
-
-def sample_details(
-    denoiser: UNet2DModel,
-    scheduler: PatchAveragingScheduler,
-    estimate: Tensor,
-    image: Tensor,
-    mask: Tensor,
-    steps: int,
-    residual_scale: float = RESIDUAL_SCALE,
-    generator: torch.Generator | None = None,
-    on_step: StepCallback | None = None,
-) -> Tensor:
-    """Algorithm 2: `estimate` with details filled in wherever `mask` is above zero.
-
-    `on_step(index, timestep, canvas)` follows each step and returns the canvas to go on with.
+    Args:
+        residual_scale: Diffuse the clean image less DEM's estimate, in units of this size, so that few steps are
+            needed. `None` diffuses the image itself in [-1, 1], as the paper does.
+        sees_input: Condition on the light that DEM took away, as well as on its estimate.
+        steps: Sampling steps, unless a call says otherwise.
     """
-    scheduler = scheduler.from_config(scheduler.config)  # Solvers keep state.
-    scheduler.set_timesteps(steps, estimate.device)
-    if not (active := mask > 0).any():
-        return estimate
-    known = condition(estimate, image)
-    canvas = randn_tensor(estimate.shape, generator, estimate.device, torch.float32) * scheduler.init_noise_sigma
-    for index, timestep in enumerate(scheduler.timesteps):
 
-        def denoise(patches: Tensor, timestep: Tensor = timestep) -> Tensor:
-            return denoiser(patches.to(denoiser.dtype, memory_format=torch.channels_last), timestep).sample
+    residual_scale: float | None = 0.1
+    sees_input: bool = True
+    steps: int = 2
 
-        inputs = torch.cat([known, scheduler.scale_model_input(canvas, timestep)], 1)
-        prediction = scheduler.average_patches(denoise, inputs, active)
-        with torch.autocast(canvas.device.type, enabled=False):
-            canvas = scheduler.step(prediction, timestep, canvas, generator).prev_sample
-        if on_step:
-            canvas = on_step(index, timestep, canvas)
-    return torch.where(active, estimate + canvas * residual_scale, estimate).clamp(0, 1)
+    @property
+    def channels(self) -> int:
+        """The denoiser's input channels: the condition, then the noisy canvas."""
+        return 9 if self.sees_input else 6
+
+    def condition(self, estimate: Tensor, image: Tensor) -> Tensor:
+        if self.sees_input:
+            return torch.cat([(estimate - 0.45) * 4, (image - estimate) * 8], 1)
+        return estimate * 2 - 1
+
+    def encode(self, clean: Tensor, estimate: Tensor) -> Tensor:
+        return clean * 2 - 1 if self.residual_scale is None else (clean - estimate) / self.residual_scale
+
+    def decode(self, canvas: Tensor, estimate: Tensor) -> Tensor:
+        return (canvas + 1) / 2 if self.residual_scale is None else estimate + canvas * self.residual_scale
+
+
+@dataclass(frozen=True)
+class LSDM:
+    """A denoiser with all that is needed to sample from it."""
+
+    denoiser: UNet2DModel
+    scheduler: PatchAveragingScheduler
+    formulation: Formulation
+
+    def sample(
+        self,
+        estimate: Tensor,
+        image: Tensor,
+        mask: Tensor,
+        generator: torch.Generator | None = None,
+        on_step: StepCallback | None = None,
+    ) -> Tensor:
+        """Algorithm 2: `estimate` with details filled in wherever `mask` is above zero.
+
+        `on_step(index, timestep, canvas)` follows each step and returns the canvas to go on with.
+        """
+        scheduler = self.scheduler.from_config(self.scheduler.config)  # Solvers keep state.
+        scheduler.set_timesteps(self.formulation.steps, estimate.device)
+        if not (active := mask > 0).any():
+            return estimate
+        given = self.formulation.condition(estimate, image)
+        canvas = randn_tensor(estimate.shape, generator, estimate.device, torch.float32) * scheduler.init_noise_sigma
+        for index, timestep in enumerate(scheduler.timesteps):
+            inputs = torch.cat([given, scheduler.scale_model_input(canvas, timestep)], 1)
+            prediction = scheduler.average_patches(partial(self._denoise, timestep=timestep), inputs, active)
+            with torch.autocast(canvas.device.type, enabled=False):
+                canvas = scheduler.step(prediction, timestep, canvas, generator).prev_sample
+            if on_step:
+                canvas = on_step(index, timestep, canvas)
+        return torch.where(active, self.formulation.decode(canvas, estimate), estimate).clamp(0, 1)
+
+    def _denoise(self, patches: Tensor, timestep: Tensor) -> Tensor:
+        return self.denoiser(patches.to(self.denoiser.dtype, memory_format=torch.channels_last), timestep).sample

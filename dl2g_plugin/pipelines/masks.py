@@ -1,22 +1,32 @@
 """Where a picture may be changed, from DEM's masks."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from dl2g_plugin.archs.dem import EYEWEAR, DEMOutput
 
+EditRegion = Literal["glare", "lenses", "all"]
+
 GLARE_THRESHOLD = 0.5
 _VISIBLE_CHANGE = 12 / 255
 _VISIBLE_PIXELS = 8
 
 
-def edit_mask(mask_logits: Tensor, glare_threshold: float = GLARE_THRESHOLD) -> Tensor:
-    """Bx1xHxW: 1 on glare that lies on a lens, fading to exactly 0 within 6 pixels of it."""
+def edit_mask(mask_logits: Tensor, region: EditRegion, glare_threshold: float) -> Tensor:
+    """Bx1xHxW: 1 on the lenses or on the glare that lies on them, fading to exactly 0 within 6 pixels."""
     lens, glare, _ = mask_logits.sigmoid().split(1, 1)
-    core = (glare > glare_threshold) * _grow((lens > 0.3).float(), 3)  # Bloom spills over the frame.
-    with torch.autocast(core.device.type, enabled=False):
-        return functional.avg_pool2d(_grow(core, 4), 5, stride=1, padding=2, count_include_pad=False)
+    if region == "lenses":
+        return feather((lens > 0.5).float())
+    return feather((glare > glare_threshold) * _grow((lens > 0.3).float(), 3))  # Bloom spills over the frame.
+
+
+def feather(mask: Tensor) -> Tensor:
+    """A Bx1xHxW mask that is whole a little beyond its edge, and then fades out."""
+    with torch.autocast(mask.device.type, enabled=False):
+        return functional.avg_pool2d(_grow(mask, 4), 5, stride=1, padding=2, count_include_pad=False)
 
 
 def worth_editing(estimate: DEMOutput, image: Tensor, mask: Tensor) -> Tensor:

@@ -25,10 +25,11 @@ def colour_error(error: Tensor) -> Tensor:
 def image_losses(error: Tensor) -> dict[str, Tensor]:
     return {
         "rms": root_mean_square(error),
+        "mse": error.square().mean(),
         "l1": error.abs().mean(),
         "edge": edge_error(error),
         "colour": colour_error(error),
     }
 
 
-IMAGE_LOSS_WEIGHTS = {"rms": 1.0, "l1": 1.0, "edge": 0.5, "colour": 1.0}
+IMAGE_LOSS_WEIGHTS = {"rms": 1.0, "mse": 0.0, "l1": 1.0, "edge": 0.5, "colour": 1.0}

@@ -7,9 +7,11 @@ import torch
 from basicsr.models.lr_scheduler import CosineAnnealingRestartLR, MultiStepRestartLR
 from torch import Tensor, nn
 from torch.optim import Adam, AdamW, Optimizer
-from torch.optim.lr_scheduler import LambdaLR
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
 from dl2g_plugin.archs.precision import has_native_bf16
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.training.schema import construct
 
 
 class Muon(AdamW):
@@ -56,6 +58,10 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     return x.T if tall else x
 
 
+def constant(optimizer: Optimizer) -> LambdaLR:
+    return LambdaLR(optimizer, lambda step: 1.0)
+
+
 def linear_decay(optimizer: Optimizer, total_iter: int, hold: float = 0.0) -> LambdaLR:
     """Full rate for the share `hold` of the run, then a straight line to zero."""
     return LambdaLR(optimizer, lambda step: min(1.0, (1 - step / total_iter) / max(1 - hold, 1e-9)))
@@ -63,8 +69,18 @@ def linear_decay(optimizer: Optimizer, total_iter: int, hold: float = 0.0) -> La
 
 OPTIMISERS: dict[str, Any] = {"Adam": Adam, "AdamW": AdamW, "Muon": Muon}
 SCHEDULES: dict[str, Any] = {
+    "ConstantLR": constant,
     "LinearDecayLR": linear_decay,
     "MultiStepLR": MultiStepRestartLR,
     "MultiStepRestartLR": MultiStepRestartLR,
     "CosineAnnealingRestartLR": CosineAnnealingRestartLR,
 }
+
+
+def build_schedule(optimizer: Optimizer, options: dict[str, Any], total_iter: int) -> LRScheduler:
+    if options["type"] == "LinearDecayLR":
+        options = {**options, "total_iter": total_iter}
+    schedule = construct(SCHEDULES, options, "train:scheduler", optimizer)
+    if sum(options.get("periods", [total_iter])) < total_iter:  # BasicSR's schedule would crash there.
+        raise InputError(f"train:scheduler: the periods end before total_iter ({total_iter:,})")
+    return schedule

@@ -1,23 +1,38 @@
 """The classes that this plugin adds to BasicSR's registries."""
 
-from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, MODEL_REGISTRY
-from diffusers import UNet2DModel
+from typing import Any
 
-from dl2g_plugin.archs.dem import DEM
-from dl2g_plugin.archs.gcr import GCR
+from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTRY, METRIC_REGISTRY, MODEL_REGISTRY
+
+from dl2g_plugin.training import schema
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
+from dl2g_plugin.training.datasets.paired import PairedGlareDataset
 from dl2g_plugin.training.models.dem import DEMModel
 from dl2g_plugin.training.models.gcr import GCRModel
 from dl2g_plugin.training.models.lsdm import LSDMModel
+from dl2g_plugin.training.models.stage import StageModel
+from dl2g_plugin.training.perceptual import VGGLoss, calculate_lpips
+from dl2g_plugin.training.stored import NETWORKS
 
 
 def register() -> None:
     """Make BasicSR's `build_network`, `build_dataset` and `build_model` find our classes. Safe to call twice."""
-    for registry, classes in (
-        (ARCH_REGISTRY, (DEM, UNet2DModel, GCR)),
-        (DATASET_REGISTRY, (SyntheticGlareDataset,)),
+    for registry, entries in (
+        (ARCH_REGISTRY, NETWORKS.values()),
+        (DATASET_REGISTRY, (SyntheticGlareDataset, PairedGlareDataset)),
         (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel)),
+        (LOSS_REGISTRY, (VGGLoss,)),
+        (METRIC_REGISTRY, (calculate_lpips,)),
     ):
-        for cls in classes:
-            if cls.__name__ not in registry or registry.get(cls.__name__) is not cls:
-                registry.register(cls)
+        for entry in entries:
+            if entry.__name__ not in registry or registry.get(entry.__name__) is not entry:
+                registry.register(entry)
+
+
+def is_stock_model(options: dict[str, Any]) -> bool:
+    """Whether an option file names a registered model that is not one of our stages."""
+    if "model_type" not in options:
+        return False
+    models = schema.entries(MODEL_REGISTRY)
+    schema.require_known([options["model_type"]], models, "model_type: unknown model")
+    return not issubclass(models[options["model_type"]], StageModel)

@@ -1,5 +1,5 @@
 # dl2g-small, run 2: DEM goes on from run 1, now with real glasses too.
-_base_: [../dem.yml, faces.yml]
+_base_: [../dem.yml, common.yml]
 name: zoo_dem
 manual_seed: 1
 

@@ -1,5 +1,5 @@
 # dl2g-small, run 1: DEM on drawn frames alone, whose lens masks are exact. It traces the real lenses for run 2.
-_base_: [../dem.yml, faces.yml]
+_base_: [../dem.yml, common.yml]
 name: zoo_dem_drawn
 
 datasets:

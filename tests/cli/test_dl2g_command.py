@@ -69,7 +69,9 @@ def test_synth_glare_is_seeded_and_replaces_nothing(tmp_path):
         }
 
     first = synth("a")
-    assert set(first) == {f"{kind}/00000{n}.png" for kind in ("specular", "gt", "mask", "lens", "lost") for n in (0, 1)}
+    assert set(first) == {
+        f"{kind}/00000{n}.png" for kind in ("specular", "gt", "mask", "glare", "lost") for n in (0, 1)
+    }
     assert synth("b") == first != synth("c", "--seed", "1")
     negatives = synth("d", "--negatives", "1")
     assert negatives["specular/000000.png"] == negatives["gt/000000.png"]

@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from dl2g_plugin import DL2GPipeline
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.zoo.catalogue import BUNDLED
+from dl2g_plugin.zoo.catalogue import WEIGHTS
 
 IMAGE = np.random.default_rng(0).random((20, 30, 3))
 
@@ -26,7 +26,7 @@ def saved(tiny_pipe, tmp_path):
 def test_save_pretrained_round_trips(tiny_pipe, saved, tmp_path):
     loaded = DL2GPipeline.from_pretrained(saved)
     np.testing.assert_allclose(run(loaded), run(tiny_pipe), atol=0.01)
-    loaded.register_to_config(default_steps=3)
+    loaded.register_to_config(formulation={"steps": 3}, glare_threshold=0.9)
     loaded.save_pretrained(tmp_path / "again")
     assert np.array_equal(run(DL2GPipeline.from_pretrained(str(tmp_path / "again"))), run(loaded))
 
@@ -66,7 +66,7 @@ def test_a_hub_id_loads_from_the_hub_cache(saved, tmp_path):
 
 
 def test_bundled_weights_are_small_fp16_safetensors():
-    files = [path for folder in BUNDLED.values() for path in folder.rglob("*.safetensors")]
+    files = list(WEIGHTS.rglob("*.safetensors"))
     assert len(files) == 3
     assert sum(path.stat().st_size for path in files) < 30e6
     assert {tensor.dtype for path in files for tensor in load_file(path).values()} == {torch.float16}

@@ -72,6 +72,6 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
 
 def test_batches_are_full_shared_out_and_resumable():
     ranks = [list(step_batches(24, 4, range(9), 0, rank, 2)) for rank in (0, 1)]
-    assert sorted(index for batches in ranks for batch in batches[:3] for index in batch) == list(range(24))
+    assert sorted(index for batches in ranks for batch in batches[:3] for _, index in batch) == list(range(24))
     assert list(step_batches(24, 4, range(5, 9), 0, 1, 2)) == ranks[1][5:]
     assert [len(batch) for batch in step_batches(3, 8, range(2), 0)] == [8, 8]

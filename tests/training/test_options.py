@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.training import options
 from dl2g_plugin.training.option_files import read_option_file
 from dl2g_plugin.training.options import Options
 
@@ -13,9 +14,38 @@ def load(path, *overrides):
     return Options.check(read_option_file(path, overrides), str(path))
 
 
-@pytest.mark.parametrize("path", [path for path in OPTIONS.rglob("*.yml") if path.stem != "faces"], ids=str)
+@pytest.mark.parametrize("path", [path for path in OPTIONS.rglob("*.yml") if path.stem != "common"], ids=str)
 def test_shipped_files_are_valid(path):
-    assert load(path)["model_type"] == path.stem.split("_")[0].upper() + "Model"
+    if path.parent.name == "test":
+        assert any(options.TestOptions.check(read_option_file(path), str(path))["path"].values())
+    else:
+        assert load(path)["model_type"] == path.stem.split("_")[0].upper() + "Model"
+
+
+def test_real_pairs_are_never_validated_on_the_training_folder():
+    with pytest.raises(InputError, match="datasets: val: dataroot: Field required"):
+        load(OPTIONS / "pairs" / "dem.yml", "datasets:val=null")
+
+
+def test_nothing_in_a_file_or_an_override_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECRET", "leaked")
+    (tmp_path / "code.py").write_text("raise SystemExit('ran')")
+    (tmp_path / "a.yml").write_text("custom_imports: {imports: [code]}\ntext: '{{$SECRET:x}} {{fileDirname}}'")
+    merged = read_option_file(tmp_path / "a.yml", ["b=[__import__('os').getcwd()]"])
+    assert (merged["text"], merged["b"]) == ("{{$SECRET:x}} {{fileDirname}}", ["__import__('os').getcwd()"])
+    with pytest.raises(InputError, match="could not determine a constructor"):
+        read_option_file(tmp_path / "a.yml", ["b=!!python/object/apply:os.getcwd []"])
+    (tmp_path / "b.yml").write_text("_base_: code.py")
+    with pytest.raises(InputError, match=r"code\.py"):
+        read_option_file(tmp_path / "b.yml")
+
+
+def test_merge_keys_work_after_basicsr_has_altered_pyyaml(tmp_path):
+    from basicsr.utils.options import ordered_yaml
+
+    ordered_yaml()
+    (tmp_path / "a.yml").write_text("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}")
+    assert read_option_file(tmp_path / "a.yml")["b"] == {"x": 1, "y": 3}
 
 
 def test_one_line_moves_training_and_validation_to_a_folder():

@@ -4,7 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import dl2g_plugin
 from dl2g_plugin import DL2GPipeline
 from dl2g_plugin.cli import basicsr, dl2g
 from dl2g_plugin.training.optimisers import Muon
@@ -55,7 +58,7 @@ def test_the_starters_run_in_any_order_and_export(pair, capsys):
     capsys.readouterr()
     assert dl2g.main(["export", *stages, "-o", "mine"]) == 1
     assert dl2g.main(["export", *stages, "--dem", "experiments/gcr", "-o", "mixed"]) == 1
-    assert "expected DEM weights, but it holds GCR" in capsys.readouterr().err
+    assert "expected the weights of dem, but it holds gcr" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("stage", ["dem", "lsdm"])
@@ -90,6 +93,10 @@ def test_fine_tuning_starts_from_the_zoo(pipe):
         ("train:optim_g:type=Adan", "did you mean 'Adam'"),
         ("model_type=DemModel", "did you mean 'DEMModel'"),
         ("datasets:train:dataroot_gt=nowhere", "nowhere: no such folder"),
+        ("num_gpu=2", "torchrun --nproc-per-node 2"),
+        ("train:scheduler={type: CosineAnnealingRestartLR, periods: [2]}", "periods end before total_iter"),
+        ("val:metrics:p={type: calculate_pnsr}", "did you mean 'calculate_psnr'"),
+        ("train:loss_weights:rmse=1", "did you mean 'rms'"),
         ("train:optim_g:lr=1e30", "not finite"),
     ],
 )
@@ -97,6 +104,82 @@ def test_mistakes_end_in_one_line(capsys, override, message):
     assert train("dem", override, "logger:save_checkpoint_freq=4") == 1
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not list(Path().rglob("*.pth"))
+
+
+def test_accumulating_two_half_batches_equals_one_whole():
+    plain = ["train:optim_g={_delete_: true, type: Adam, lr: 1e-3}", "train:total_iter=1", "train:warmup_iter=-1"]
+    assert train("dem", *plain, "datasets:train:batch_size_per_gpu=4", "name=whole") == 0
+    assert train("dem", *plain, "train:accumulation_steps=2", "name=halves") == 0
+    whole, halves = (
+        torch.load(f"experiments/{name}/training_states/1.state")["optimizers"][0]["state"]
+        for name in ("whole", "halves")
+    )
+    gradients = [torch.cat([entry["exp_avg"].flatten() for entry in state.values()]) for state in (whole, halves)]
+    assert (gradients[0] - gradients[1]).norm() < 0.02 * gradients[0].norm()
+
+
+@pytest.mark.parametrize(
+    "schedule", ["{type: MultiStepLR, milestones: [3], gamma: 0.5}", "{type: CosineAnnealingRestartLR, periods: [4]}"]
+)
+def test_basicsrs_losses_schedulers_and_metrics_go_by_name(schedule):
+    named = [
+        f"train:scheduler={schedule}",
+        "train:pixel_opt={type: CharbonnierLoss, loss_weight: 2}",
+        "val:metrics:ssim={type: calculate_ssim, crop_border: 0}",
+        "val:val_freq=2",
+    ]
+    assert train("dem", *named) == 0
+    log = Path("experiments/dem/train.log").read_text()
+    assert "l_pixel" in log
+    assert "Validation at 4 on 2 pairs: ssim 0." in log
+    curves = EventAccumulator("experiments/dem/tb_logger").Reload().Tags()
+    assert {"losses/l_pixel", "metrics/ssim"} <= set(curves["scalars"])
+    assert curves["images"] == ["validation"]
+    assert train("dem", *named, "name=again", "path:resume_state=experiments/dem/training_states/2.state") == 0
+    torch.testing.assert_close(weights("again")["params"], weights("dem")["params"], atol=0, rtol=0)
+
+
+def test_the_best_checkpoint_is_kept_and_not_the_last(monkeypatch):
+    from basicsr.utils.registry import METRIC_REGISTRY
+
+    values = iter([0, 30, 0, 10, 0, 20, 0, 15, 0])  # A trial, then result and input at each validation.
+    monkeypatch.setitem(METRIC_REGISTRY._obj_map, "scripted", lambda img, img2: next(values))
+    metric = "val:metrics:m={type: scripted, better: lower}"
+    assert train("dem", metric, "val:val_freq=1", "datasets:val:num_samples=1") == 0
+    torch.testing.assert_close(weights("dem", "best")["params_ema"], weights("dem", 2)["params_ema"], atol=0, rtol=0)
+
+
+def test_a_run_in_progress_is_not_joined(capsys):
+    Path("experiments/dem").mkdir(parents=True)
+    with FileLock("experiments/dem/.lock"):
+        assert train("dem") == 1
+    assert "in progress" in capsys.readouterr().err
+
+
+def test_a_checkpoint_cannot_run_code(capsys):
+    class Trap:
+        def __reduce__(self):
+            return Path("ran").touch, ()
+
+    torch.save({"params": Trap()}, "trap.pth")
+    assert train("dem", "path:pretrain_network_g=trap.pth") == 1
+    assert "trap.pth: not a checkpoint" in capsys.readouterr().err
+    assert not Path("ran").exists()
+
+
+def test_basicsrs_build_model_gives_a_model_that_trains():
+    from basicsr.data import build_dataset
+    from basicsr.models import build_model
+
+    dl2g_plugin.register()
+    network = {"type": "DEM", "widths": [8], "depths": [1], "heads": 1}
+    training = {"total_iter": 2, "optim_g": {"type": "Adam", "lr": 1e-3}}
+    model = build_model({"model_type": "DEMModel", "network_g": network, "train": training, "path": {"log": "."}})
+    dataset = build_dataset({"type": "SyntheticGlareDataset", "name": "demo", "dataroot_gt": "demo"})
+    model.feed_data(torch.utils.data.default_collate([dataset[0]]))
+    model.optimize_parameters(1)
+    assert model.get_current_log()["l_rms"] > 0
+    assert model.net_g.head.weight.any()
 
 
 def test_muon_fits_a_convolution():

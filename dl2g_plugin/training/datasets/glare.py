@@ -9,19 +9,19 @@ import cv2
 import numpy as np
 import torch
 from basicsr.utils import get_root_logger
-from torch import Tensor
 from torch.utils.data import Dataset
 
 from dl2g_plugin.archs.dem import EYEWEAR
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_image, resize, transform
+from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_image, resize, scored_region, transform
 from dl2g_plugin.imaging.colour import to_float, to_uint8
 from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.synthesis.fields import log_uniform, pick
-from dl2g_plugin.training.checkpoints import load_network
-from dl2g_plugin.training.options import DatasetOptions
+from dl2g_plugin.training.datasets.options import SyntheticOptions
+from dl2g_plugin.training.datasets.samples import Sample, as_tensors
+from dl2g_plugin.training.stored import load_stage
 
 # How often each kind of sample is drawn: (the face's own eyewear, glasses are drawn on it, glare is added).
 _MIX = {
@@ -38,15 +38,12 @@ _LEVELS = np.linspace(0, 1, 256)[None, :, None]
 
 
 class SyntheticGlareDataset(Dataset):
-    """Sample `i` depends only on the options and on `i`.
-
-    It holds `lq` and `gt` (3xHxW, sRGB in [0, 1]), `masks` (lens, glare, lost), `eyewear` (an index into `EYEWEAR`)
-    and `known` (1xHxW), which is 0 where the target may show real glare and must stay out of the loss.
-    """
+    """Sample `i` depends only on the options and on `i`."""
 
     def __init__(self, opt: dict[str, Any]) -> None:
-        self.opt = opt = DatasetOptions.check(opt, "dataset")
+        self.opt = opt = SyntheticOptions.check(opt, "dataset")
         self.layout = BandLayout()
+        self.region = scored_region((self.layout.height, self.layout.width), self.layout.eyes)
         self.surroundings = load_surroundings(opt["dataroot_panoramas"], opt["dataroot_scenes"])
         self.portraits = self._load_portraits()
         self.mix = {
@@ -65,7 +62,7 @@ class SyntheticGlareDataset(Dataset):
                 "cannot give a useful model. Set datasets:train:dataroot_gt to a folder of face photos."
             )
         labels = read_labels(opt["eyewear_labels"])
-        dem = load_network(opt["inspector"], "dem") if opt["inspector"] else None
+        dem = load_stage(opt["inspector"], "dem").network if opt["inspector"] else None
         files, portraits = self._files(), defaultdict(list)
         logger.info(f"{opt['name']}: finding the faces in {len(files):,} photos")
         for path in files:
@@ -89,7 +86,7 @@ class SyntheticGlareDataset(Dataset):
     def __len__(self) -> int:
         return self.opt["num_samples"]
 
-    def __getitem__(self, index: int) -> dict[str, Tensor]:
+    def __getitem__(self, index: int) -> Sample:
         if not 0 <= index < len(self):
             raise IndexError(index)
         rng, layout = np.random.default_rng([self.opt["seed"], index]), self.layout
@@ -113,12 +110,11 @@ class SyntheticGlareDataset(Dataset):
             "lq": to_float(resize(pair.input, layout.width, layout.height)),
             "gt": to_float(resize(pair.target, layout.width, layout.height)),
             "masks": cv2.resize(cv2.merge([pair.lens, pair.glare, pair.lost]), known.shape[::-1]),
-            "known": known[..., None],
+            "known": known,
+            "region": known * self.region,
         }
-        direction = rng.choice([-1, 1])
-        sample = {key: torch.from_numpy(plane[:, ::direction].copy()).permute(2, 0, 1) for key, plane in planes.items()}
         worn = "clear" if drawn or portrait.lenses else label
-        return {**sample, "eyewear": torch.tensor(EYEWEAR.index(worn))}
+        return as_tensors(planes, mirrored=rng.choice([-1, 1]) < 0) | {"eyewear": torch.tensor(EYEWEAR.index(worn))}
 
 
 def _detector_error(rng: np.random.Generator) -> np.ndarray:

@@ -7,60 +7,71 @@ from torch import Tensor, nn
 
 from dl2g_plugin.archs.blocks import zeroed
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.pipelines.lsdm import DEFAULT_STEPS, RESIDUAL_SCALE, condition, sample_details
-from dl2g_plugin.pipelines.masks import edit_mask
-from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
-from dl2g_plugin.training.checkpoints import load_network
+from dl2g_plugin.pipelines.stages import Stages
+from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
-from dl2g_plugin.training.models.stage import Batch, StageModel, construct
-
-_FIRST_STEP_SHARE = 0.4  # Every sampling run starts from pure noise, and that step decides the most.
+from dl2g_plugin.training.models.stage import StageModel
+from dl2g_plugin.training.schema import require_known
+from dl2g_plugin.training.stored import build_lsdm
 
 
 class LSDMModel(StageModel):
-    """Algorithm 1 on one patch of each pair, drawn where the frozen DEM is wrong, with a timestep of its own."""
+    """Algorithm 1 on random patches, each with a timestep of its own. The losses compare what the denoiser predicts."""
 
     stage = "lsdm"
     default_loss_weights: ClassVar = IMAGE_LOSS_WEIGHTS
 
     def __init__(self, opt: dict[str, Any]) -> None:
         super().__init__(opt)
-        self.dem = load_network(opt["path"]["pretrain_network_dem"], "dem").to(self.device)
-        name = PatchAveragingScheduler.__name__
-        self.diffusion = construct({name: PatchAveragingScheduler}, {**opt["diffusion"], "type": name}, "diffusion")
-        if self.diffusion.config.prediction_type != "sample":
-            raise InputError("diffusion:prediction_type: LSDMModel trains the denoiser to predict the sample")
+        dem = self.frozen("dem")
+        self.lsdm = build_lsdm(self.net_g_ema, self.opt["diffusion"])
+        self.stages = Stages(dem.network if dem else None, self.lsdm, edit_region=self.opt["edit_region"])
+        self.earlier = Stages(self.stages.dem, edit_region="all")
+        self.predicts = self.lsdm.scheduler.config.prediction_type
+        require_known([self.predicts], ("sample", "epsilon", "v_prediction"), "diffusion: unknown prediction_type")
+        if self.predicts != "sample" and "perceptual" in self.named_losses:
+            raise InputError("train:perceptual_opt compares pictures, so it needs diffusion:prediction_type: sample")
 
-    def initialise(self, network: nn.Module) -> None:
-        if (network.config.in_channels, network.config.out_channels) != (9, 3):  # type: ignore[union-attr]
-            raise InputError("network_g: the LSDM denoiser needs in_channels 9 and out_channels 3")
-        zeroed(network.get_submodule("conv_out"))
+    def initialise(self, network: Any) -> None:
+        """A denoiser of residuals starts by predicting none. One of pictures gets the paper's Kaiming weights."""
+        if build_lsdm(network, self.opt["diffusion"]).formulation.residual_scale is not None:
+            zeroed(network.conv_out)
+            return
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                nn.init.kaiming_normal_(zeroed(layer).weight)  # type: ignore[arg-type]
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        with torch.no_grad(), self.accelerator.autocast():
-            estimate = self.dem(batch["lq"]).restored.clamp(0, 1)
+    def losses(self, batch: Sample) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        formulation, scheduler, patches = self.lsdm.formulation, self.lsdm.scheduler, self.opt["train"]["patches"]
+        estimate = self.run(self.earlier, batch).coarse
         residual = (batch["gt"] - estimate) * batch["known"]
-        planes = torch.cat([condition(estimate, batch["lq"]), residual / RESIDUAL_SCALE, batch["known"]], 1)
-        given, clean, known = self._patches(planes, residual.square().sum(1)).split([6, 3, 1], 1)
+        planes = torch.cat([batch["lq"], estimate, estimate + residual, batch["known"]], 1)
+        interest = residual.square().sum(1) if patches["focus"] else None
+        image, estimate, picture, known = self._patches(planes, interest, patches["per_image"]).split(3, 1)
 
-        last = self.diffusion.config.num_train_timesteps - 1
-        timesteps = torch.randint(last + 1, (len(clean),), device=self.device)
-        timesteps[torch.rand_like(timesteps, dtype=torch.float32) < _FIRST_STEP_SHARE] = last
-        noisy = self.diffusion.add_noise(clean, torch.randn_like(clean), timesteps)
-        inputs = torch.cat([given, noisy], 1).contiguous(memory_format=torch.channels_last)
-        return image_losses((self.net_g(inputs, timesteps).sample - clean) * known * RESIDUAL_SCALE)
+        last = scheduler.config.num_train_timesteps - 1
+        timesteps = torch.randint(last + 1, (len(image),), device=self.device)
+        timesteps[torch.rand(len(image), device=self.device) < patches["first_step_share"]] = last
+        clean, noise = formulation.encode(picture, estimate), torch.randn_like(image)
+        inputs = torch.cat([formulation.condition(estimate, image), scheduler.add_noise(clean, noise, timesteps)], 1)
+        prediction = self.net_g(inputs.contiguous(memory_format=torch.channels_last), timesteps).sample
+        if self.predicts == "sample":
+            prediction, target = formulation.decode(prediction, estimate), picture
+        else:
+            target = noise if self.predicts == "epsilon" else scheduler.add_noise(noise, -clean, timesteps)
+        error = (prediction - target) * known
+        return image_losses(error), target + error, target
 
-    def _patches(self, planes: Tensor, interest: Tensor) -> Tensor:
-        """From each image, a patch somewhere round a pixel drawn in proportion to `interest`."""
-        size, (height, width) = self.diffusion.config.patch_size, planes.shape[-2:]
-        pixels = torch.multinomial(interest.flatten(1) + 1e-9, 1).cpu()
-        corners = torch.cat([pixels // width, pixels % width], 1) - torch.randint(size, (len(planes), 2))
-        corners = corners.clamp(torch.tensor(0), torch.tensor([height - size, width - size]).clamp(min=0))
-        return torch.stack(
-            [plane[:, y : y + size, x : x + size] for plane, (y, x) in zip(planes, corners.tolist(), strict=True)]
-        )
-
-    def restore(self, batch: Batch) -> Tensor:
-        image, estimate = batch["lq"], self.dem(batch["lq"])
-        coarse, mask = estimate.restored.clamp(0, 1), edit_mask(estimate.mask_logits)
-        return sample_details(self.net_g_ema, self.diffusion, coarse, image, mask, DEFAULT_STEPS)
+    def _patches(self, planes: Tensor, interest: Tensor | None, count: int) -> Tensor:
+        """`count` patches of each image: anywhere, or round pixels drawn in proportion to `interest`."""
+        size, (batch, _, height, width) = self.lsdm.scheduler.config.patch_size, planes.shape
+        if min(height, width) < size:
+            raise InputError(f"the training pictures are {width}x{height}, smaller than diffusion:patch_size")
+        room = torch.tensor([height - size, width - size])
+        if interest is None:
+            corners = (torch.rand(batch, count, 2) * (room + 1)).long()
+        else:
+            pixels = torch.multinomial(interest.flatten(1) + 1e-9, count, replacement=True).cpu()
+            corners = torch.stack([pixels // width, pixels % width], -1) - torch.randint(size, (batch, count, 2))
+        places = zip(planes, corners.clamp(min=0).minimum(room).tolist(), strict=True)
+        return torch.stack([plane[:, y : y + size, x : x + size] for plane, chosen in places for y, x in chosen])

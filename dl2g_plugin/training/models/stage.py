@@ -1,112 +1,151 @@
 """What the three stages' models have in common."""
 
+from contextlib import nullcontext
 from copy import deepcopy
-from inspect import signature
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
 from accelerate import Accelerator
 from basicsr.models.base_model import BaseModel
-from basicsr.utils.registry import ARCH_REGISTRY
+from basicsr.utils import get_root_logger
+from basicsr.utils.registry import ARCH_REGISTRY, LOSS_REGISTRY
 from torch import Tensor, nn
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import load_network
-from dl2g_plugin.training.optimisers import OPTIMISERS, SCHEDULES, linear_decay
-from dl2g_plugin.training.options import suggestion
+from dl2g_plugin.pipelines.masks import feather
+from dl2g_plugin.pipelines.stages import StageResults, Stages
+from dl2g_plugin.training.datasets.samples import Sample
+from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
+from dl2g_plugin.training.options import ModelOptions, Paths
+from dl2g_plugin.training.schema import construct, entries, require_known
+from dl2g_plugin.training.stored import StoredStage, load_stage, load_weights
 
-Batch = dict[str, Tensor]
-
-
-def construct(table: dict[str, Any], options: dict[str, Any], where: str, *args: Any) -> Any:
-    """Call the entry of `table` that `options["type"]` names, with the other options as arguments."""
-    name, arguments = options["type"], {key: value for key, value in options.items() if key != "type"}
-    if name not in table:
-        raise InputError(f"{where}: unknown type {name!r}; {suggestion(name, table)}")
-    known = signature(table[name]).parameters
-    for key in arguments.keys() - known.keys():
-        raise InputError(f"{where}: {name} has no argument {key!r}; {suggestion(key, known)}")
-    try:
-        return table[name](*args, **arguments)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{where}: {error}") from error
+_REBUILDING_OPTIONS = ("network_g", "diffusion", "edit_region")
 
 
 class StageModel(BaseModel):
-    """One network with its averaged copy, optimiser and schedule. A stage adds `losses` and `restore`."""
+    """One network with its averaged copy, optimiser and schedule. A stage adds `losses` and `stages`."""
 
     stage: ClassVar[str]
     default_loss_weights: ClassVar[dict[str, float]]
+    stages: Stages  # All stages up to this one, which has its averaged weights.
 
     def __init__(self, opt: dict[str, Any]) -> None:
+        # BasicSR's own parser adds keys of its own, so only ours are checked here.
+        ours = {key: opt[key] for key in ModelOptions.model_fields if key in opt}
+        ours["path"] = {key: value for key, value in (opt.get("path") or {}).items() if key in Paths.model_fields}
+        opt = {"num_gpu": 0, "is_train": True, "dist": False} | opt | ModelOptions.check(ours, "options")
         super().__init__(opt)
         train = opt["train"]
-        for name in train["loss_weights"].keys() - self.default_loss_weights.keys():
-            raise InputError(
-                f"train:loss_weights: unknown loss {name!r}; {suggestion(name, self.default_loss_weights)}"
-            )
-        self.loss_weights = self.default_loss_weights | train["loss_weights"]
+        weights = self.default_loss_weights if train["loss_weights"] is None else train["loss_weights"]
+        require_known(weights, self.default_loss_weights, "train:loss_weights: unknown loss")
+        self.named_losses = {
+            key.removesuffix("_opt"): construct(entries(LOSS_REGISTRY), train[key], f"train:{key}").to(self.device)
+            for key in ("pixel_opt", "perceptual_opt")
+            if train[key]
+        }
+        self.loss_weights = {name: w for name, w in weights.items() if w} | dict.fromkeys(self.named_losses, 1.0)
+        if not self.loss_weights:
+            raise InputError("train: every loss is switched off")
 
-        self.net_g = construct(dict(iter(ARCH_REGISTRY)), opt["network_g"], "network_g")
+        self.net_g = construct(entries(ARCH_REGISTRY), opt["network_g"], "network_g")
         self.initialise(self.net_g)
-        if source := opt["path"]["pretrain_network_g"]:
-            try:
-                self.net_g.load_state_dict(load_network(source, self.stage).state_dict())
-            except RuntimeError as error:
-                raise InputError(f"{source}: its weights are for another network than network_g describes") from error
+        if opt["path"]["pretrain_network_g"]:
+            self._load_pretrained(opt["path"])
         self.net_g.to(self.device).to(memory_format=torch.channels_last)
         self.net_g_ema = deepcopy(self.net_g).eval().requires_grad_(False)
-
         self.optimizers = [construct(OPTIMISERS, train["optim_g"], "train:optim_g", self.net_g.parameters())]
-        schedule = train["scheduler"]
-        if SCHEDULES.get(schedule["type"]) is linear_decay:
-            schedule = {**schedule, "total_iter": train["total_iter"]}
-        self.schedulers = [construct(SCHEDULES, schedule, "train:scheduler", self.optimizers[0])]
+        self.schedulers = [build_schedule(self.optimizers[0], train["scheduler"], train["total_iter"])]
 
-    def initialise(self, network: nn.Module) -> None:
+    def initialise(self, network: Any) -> None:
         """Adjust the first weights of a new network."""
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """The unweighted terms of the loss, under the names of `default_loss_weights`."""
+    def losses(self, batch: Sample) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        """The unweighted terms under the names of `default_loss_weights`, then the picture made and its target."""
         raise NotImplementedError
 
-    def restore(self, batch: Batch) -> Tensor:
-        """The result of all stages up to this one, with the averaged weights."""
-        raise NotImplementedError
+    def _load_pretrained(self, paths: dict[str, Any]) -> None:
+        source, own = paths["pretrain_network_g"], self.net_g.state_dict()
+        stored = load_weights(source, self.stage, paths["param_key_g"])
+        fitting = {key: stored[key] for key in own if getattr(stored.get(key), "shape", None) == own[key].shape}
+        misfits = sorted((own.keys() | stored.keys()) - fitting.keys())
+        if misfits and (paths["strict_load_g"] or not fitting):
+            raise InputError(f"{source}: {len(misfits)} tensors do not fit network_g, such as {misfits[0]}")
+        self.net_g.load_state_dict(fitting, strict=False)
+        get_root_logger().info(f"Starting from {len(fitting)} of {len(own)} tensors of {source}")
+
+    def frozen(self, stage: str) -> StoredStage | None:
+        """An earlier stage, unless the options leave it out."""
+        if not (source := self.opt["path"][f"pretrain_network_{stage}"]):
+            return None
+        stored = load_stage(source, stage)
+        stored.network.to(self.device)
+        return stored
+
+    def run(self, stages: Stages, batch: Sample) -> StageResults:
+        given = batch.get("edit_mask") if stages.edit_region == "lenses" else None
+        with self.accelerator.autocast():
+            return stages(batch["lq"], None if given is None else feather(given))
+
+    @cached_property
+    def accelerator(self) -> Accelerator:
+        """A plain one, for callers who drive the model themselves and never call `prepare`."""
+        return Accelerator(cpu=self.device.type == "cpu")
 
     def prepare(self, accelerator: Accelerator) -> None:
         """Hand the network to Accelerate, for mixed precision and several processes."""
         self.accelerator = accelerator
         self.net_g, self.optimizers[0] = accelerator.prepare(self.net_g, self.optimizers[0])
 
-    def feed_data(self, data: Batch) -> None:
-        self.batch = {
-            key: value.to(self.device, memory_format=torch.channels_last if value.ndim == 4 else torch.preserve_format)
-            for key, value in data.items()
-        }
+    def feed_data(self, *batches: Sample) -> None:
+        """Take the batches of one optimiser step."""
+        self.batches = [
+            {key: _channels_last(value.to(self.device)) for key, value in batch.items() if isinstance(value, Tensor)}
+            for batch in batches
+        ]
 
     def optimize_parameters(self, current_iter: int) -> None:
         train, accelerator = self.opt["train"], self.accelerator
-        terms = self.losses(self.batch)
-        accelerator.backward(sum(self.loss_weights[name] * term for name, term in terms.items()))
-        norm = accelerator.clip_grad_norm_(self.net_g.parameters(), train["max_grad_norm"])
+        self.log_dict = {f"l_{name}": 0.0 for name in self.loss_weights}
+        for batch in self.batches:
+            with nullcontext() if batch is self.batches[-1] else accelerator.no_sync(self.net_g):
+                terms = self._terms(batch)
+                total = sum(weight * terms[name] for name, weight in self.loss_weights.items())
+                accelerator.backward(total / len(self.batches))
+            for name in self.loss_weights:
+                self.log_dict[f"l_{name}"] += terms[name].item() / len(self.batches)
+        norm = accelerator.clip_grad_norm_(self.net_g.parameters(), train["max_grad_norm"] or torch.inf)
         if accelerator.scaler is None and not norm.isfinite():  # With fp16, the scaler skips such a step.
             raise InputError(f"the loss is not finite at iteration {current_iter}; lower train:optim_g:lr")
         self.optimizers[0].step()
         self.optimizers[0].zero_grad()
         # The average starts short, so that a brief run is not dominated by its first weights.
         self.model_ema(min(train["ema_decay"], current_iter / (current_iter + 9)))
-        self.log_dict = {f"l_{name}": term.item() for name, term in terms.items()}
+        for average, buffer in zip(self.net_g_ema.buffers(), self.net_g.buffers(), strict=True):
+            average.copy_(buffer)
+
+    def _terms(self, batch: Sample) -> dict[str, Tensor]:
+        terms, picture, target = self.losses(batch)
+        for name, loss in self.named_losses.items():
+            with self.accelerator.autocast():
+                value = loss(picture, target)
+            # BasicSR's perceptual loss gives a pair, either of which may be None.
+            parts = value if isinstance(value, tuple) else (value,)
+            terms[name] = torch.stack([part for part in parts if part is not None]).sum()
+        return terms
 
     def weights(self) -> dict[str, Any]:
         """The content of a `net_g_<iter>.pth`."""
+        network: nn.Module = self.get_bare_model(self.net_g)
+        if not all(parameter.isfinite().all() for parameter in network.parameters()):
+            raise InputError("the weights are not finite, and were not saved; lower train:optim_g:lr")
+        options = {key: self.opt[key] for key in _REBUILDING_OPTIONS}
         return {
-            "params": self.get_bare_model(self.net_g).state_dict(),
+            "params": network.state_dict(),
             "params_ema": self.net_g_ema.state_dict(),
             "stage": self.stage,
-            "network_g": self.opt["network_g"],
-            "diffusion": self.opt["diffusion"],
-        }
+        } | options
 
     def training_state(self) -> dict[str, Any]:
         scaler = self.accelerator.scaler
@@ -114,13 +153,20 @@ class StageModel(BaseModel):
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "schedulers": [scheduler.state_dict() for scheduler in self.schedulers],
             "scaler": scaler.state_dict() if scaler else None,
+            "optimiser_type": self.opt["train"]["optim_g"]["type"],
         }
 
     def resume_training(self, resume_state: dict[str, Any]) -> None:
-        if resume_state["network_g"] != self.opt["network_g"]:
-            raise InputError("network_g differs from that of the run to resume; give this run another name")
+        ours = self.training_state()
+        for key in ("stage", "optimiser_type", *_REBUILDING_OPTIONS):
+            if resume_state.get(key) != ours[key]:
+                raise InputError(f"{key} differs from that of the run to resume; give this run another name")
         super().resume_training(resume_state)
         self.get_bare_model(self.net_g).load_state_dict(resume_state["params"])
         self.net_g_ema.load_state_dict(resume_state["params_ema"])
         if self.accelerator.scaler and resume_state["scaler"]:
             self.accelerator.scaler.load_state_dict(resume_state["scaler"])
+
+
+def _channels_last(tensor: Tensor) -> Tensor:
+    return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor

@@ -1,0 +1,94 @@
+"""What `basicsr train` and `basicsr test` do with an option file."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.jobs.evaluate import Evaluation, Progress, evaluate, save_png
+from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs
+from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+from dl2g_plugin.training import loop, stock
+from dl2g_plugin.training.option_files import read_option_file
+from dl2g_plugin.training.options import Options, TestOptions
+from dl2g_plugin.training.processes import count_gpus, launched_processes
+from dl2g_plugin.training.registration import is_stock_model, register
+from dl2g_plugin.training.stored import assemble
+from dl2g_plugin.zoo.files import require_empty
+
+_DEBUG = ("val:val_freq=8", "logger:print_freq=1", "logger:save_checkpoint_freq=8")
+
+
+def import_modules(names: Sequence[str]) -> None:
+    """Load users' own classes, from the current folder too. An option file has no way to ask for this."""
+    register()
+    if names:
+        sys.path.append(str(Path.cwd()))
+    for name in names:
+        try:
+            import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}") from error
+
+
+def train_from_file(
+    path: Path, overrides: Sequence[str] = (), *, auto_resume: bool = False, debug: bool = False
+) -> None:
+    """Train under ./experiments."""
+    register()
+    options = read_option_file(path, [*overrides, *_DEBUG] if debug else overrides)
+    if debug:
+        options["name"] = f"debug_{options.get('name')}"
+    if is_stock_model(options):
+        stock.train_stock(options, auto_resume)
+    else:
+        loop.train(Options.check(options, str(path)), auto_resume=auto_resume)
+
+
+def evaluate_from_file(
+    path: Path, overrides: Sequence[str] = (), progress: Progress | None = None
+) -> Iterator[tuple[Path, Evaluation]]:
+    """Restore and score each test set under ./results, and yield its folder and scores."""
+    register()
+    options = read_option_file(path, overrides)
+    if is_stock_model(options):
+        stock.test_stock(options)
+        return
+    options = TestOptions.check(options, str(path))
+    if launched_processes() > 1:
+        raise InputError("basicsr test runs in one process; start it without a launcher")
+    root = Path("results", options["name"])
+    pairs = {name: find_pairs(Path(data["dataroot"]).expanduser()) for name, data in options["datasets"].items()}
+    for name, data in options["datasets"].items():
+        require_empty(root / name)
+        if data["use_masks"] and (not pairs[name][0].mask or pairs[name][0].mask_is_answer):
+            raise InputError(
+                f"{data['dataroot']}: use_masks needs a mask/ folder; SHIQ's masks would give the answer away"
+            )
+    pipeline = assemble(*options["path"].values()).to("cuda" if count_gpus(options["num_gpu"]) else "cpu")
+    lpips = None if options["lpips"] == "none" else options["lpips"]
+    for name, data in options["datasets"].items():
+        out = root / name
+        restore = partial(_restore, pipeline, options, data["use_masks"], out / "visualization")
+        yield out, evaluate(restore, pairs[name], out, protocol=options["protocol"], lpips=lpips, progress=progress)
+
+
+def _restore(
+    pipeline: DL2GPipeline, options: dict[str, Any], use_mask: bool, out: Path, files: PairFiles, pair: Pair
+) -> np.ndarray:
+    output = pipeline(
+        pair.input,
+        aligned=options["aligned"],
+        mask=pair.mask if use_mask else None,
+        num_inference_steps=options["steps"],
+        generator=torch.Generator().manual_seed(options["manual_seed"]),
+    )
+    result = np.asarray(output.images[0])
+    save_png(result, out, files.name)
+    return result

@@ -1,0 +1,85 @@
+"""What the `datasets` section of an option file may say."""
+
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+from dl2g_plugin.training.schema import Section
+from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
+
+
+class DatasetOptions(Section):
+    type: str = "SyntheticGlareDataset"
+    name: str = Field(default="training", description="What the log calls the data.")
+    phase: Literal["train", "val"] = Field(default="train", description="Set from the section's name.")
+    scale: Literal[1] = Field(default=1, description="BasicSR's datasets expect it.")
+    batch_size_per_gpu: PositiveInt = Field(default=8, description="Pairs a batch in each process.")
+    num_worker_per_gpu: NonNegativeInt = Field(default=0, description="Loader processes; 0 loads between steps.")
+
+
+class SyntheticOptions(DatasetOptions):
+    dataroot_gt: str = Field(description="A folder of face photos, or `demo`.")
+    holdout: float = Field(default=0, ge=0, lt=1, description="The share of the photos kept for validation.")
+    eyewear_labels: list[str] = Field(default=[], description="CSV files with the columns file and eyewear.")
+    inspector: str | None = Field(default=DEFAULT_MODEL, description="The DEM that finds and traces real glasses.")
+    dataroot_panoramas: str | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
+    dataroot_scenes: str | None = Field(default=None, description="A folder of photos to reflect.")
+    negatives: bool = Field(default=True, description="Also give faces without glasses, and glasses without glare.")
+    num_samples: PositiveInt = Field(default=4_000_000, description="How many different pairs there are.")
+    seed: NonNegativeInt = Field(default=0, description="Chooses the pairs.")
+
+
+class PairedOptions(DatasetOptions):
+    dataroot: str = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
+    view: Literal["band", "whole"] = Field(default="band", description="The aligned eye band, or the whole picture.")
+    size: PositiveInt = Field(default=256, description="The side that a whole picture is squashed to.")
+    use_hflip: bool = Field(default=True, description="Mirror half of the training pairs.")
+    use_masks: bool = Field(default=True, description="Give GCR the files in mask/ instead of DEM's prediction.")
+
+
+class BasicSRPairedOptions(DatasetOptions):
+    dataroot_gt: str
+    dataroot_lq: str
+    io_backend: dict[str, Any] = Field(default={"type": "disk"})
+    meta_info_file: str | None = None
+    filename_tmpl: str = "{}"
+    gt_size: PositiveInt = 256
+    use_hflip: bool = True
+    use_rot: bool = False
+
+
+class OtherOptions(DatasetOptions):
+    model_config = ConfigDict(extra="allow")
+
+
+_BY_TYPE: dict[str, type[DatasetOptions]] = {
+    "SyntheticGlareDataset": SyntheticOptions,
+    "PairedGlareDataset": PairedOptions,
+    "PairedImageDataset": BasicSRPairedOptions,
+}
+
+
+class Datasets(Section):
+    train: dict[str, Any]
+    val: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Datasets":
+        """Validation is set up like training, but never takes over its folders unless it takes photos out of them."""
+        train, val = {"type": "SyntheticGlareDataset", **self.train}, self.val or {}
+        inherited = dict(train) if val.get("type", train["type"]) == train["type"] else {}
+        if inherited.get("type") != "SyntheticGlareDataset":
+            inherited = {
+                key: value for key, value in inherited.items() if not key.startswith(("dataroot", "meta_info"))
+            }
+        elif "dataroot_gt" in val:
+            inherited["holdout"] = 0
+        else:
+            train["holdout"] = inherited["holdout"] = train.get("holdout") or 0.05
+        if val.get("type", train["type"]) == "SyntheticGlareDataset":
+            inherited |= {"num_samples": 64, "negatives": False, "seed": 1}
+        self.train, self.val = (
+            _BY_TYPE.get(str(values["type"]), OtherOptions).check({**values, "phase": phase}, phase)
+            for phase, values in (("train", train), ("val", {**inherited, "name": "validation", **val}))
+        )
+        return self

@@ -1,0 +1,101 @@
+"""Trained stages, from whatever holds them: a checkpoint, a run's folder, a pipeline folder or a zoo name."""
+
+from dataclasses import asdict, dataclass, fields
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import torch
+from diffusers import ModelMixin, UNet2DModel
+from torch import Tensor
+
+from dl2g_plugin.archs.dem import DEM
+from dl2g_plugin.archs.gcr import GCR
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+from dl2g_plugin.pipelines.lsdm import LSDM, Formulation
+from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
+from dl2g_plugin.training.checkpoints import read_checkpoint
+from dl2g_plugin.training.schema import construct, require_known
+
+NETWORKS = {cls.__name__: cls for cls in (DEM, UNet2DModel, GCR)}
+_FORMULATION_KEYS = [field.name for field in fields(Formulation)]
+_SCHEDULER_KEYS = list(signature(PatchAveragingScheduler).parameters)
+
+Source = str | Path
+
+
+@dataclass(frozen=True)
+class StoredStage:
+    """A frozen network with its averaged weights, and the options that it was trained under."""
+
+    network: ModelMixin
+    diffusion: dict[str, Any]
+    edit_region: str
+
+
+def _checkpoint_file(source: Source) -> Path | None:
+    path = Path(source)
+    if (path / "options.yml").is_file():
+        if not (best := path / "models" / "net_g_best.pth").exists():
+            raise InputError(f"{source}: the run has not reached its first validation; name a checkpoint in models/")
+        return best
+    return path if path.suffix == ".pth" or path.is_file() else None
+
+
+def load_stage(source: Source, stage: str) -> StoredStage:
+    if path := _checkpoint_file(source):
+        content = read_checkpoint(path)
+        if (found := content.get("stage", "no stage of ours")) != stage:
+            raise InputError(f"{path}: expected the weights of {stage}, but it holds {found}")
+        with torch.random.fork_rng(devices=[]):
+            network = construct(NETWORKS, content["network_g"], str(path))
+        network.load_state_dict(content["params_ema"])
+        diffusion, region = content["diffusion"], content["edit_region"]
+    else:
+        pipeline = DL2GPipeline.from_pretrained(source)
+        if (network := getattr(pipeline, stage)) is None:
+            raise InputError(f"{source}: the pipeline has no {stage}")
+        diffusion = {key: pipeline.scheduler.config[key] for key in _SCHEDULER_KEYS} | pipeline.config.formulation
+        region = pipeline.config.edit_region
+    return StoredStage(network.eval().requires_grad_(False).to(memory_format=torch.channels_last), diffusion, region)
+
+
+def load_weights(source: Source, stage: str, key: str) -> dict[str, Tensor]:
+    """Weights to start from. Any BasicSR checkpoint or bare state dictionary will do."""
+    if (path := _checkpoint_file(source)) is None:
+        return load_stage(source, stage).network.state_dict()
+    content = read_checkpoint(path)
+    return content.get(key) or content.get("params") or content
+
+
+def build_lsdm(denoiser: UNet2DModel, diffusion: dict[str, Any]) -> LSDM:
+    """From the `diffusion` section of an option file."""
+    require_known(diffusion, [*_FORMULATION_KEYS, *_SCHEDULER_KEYS], "diffusion: unknown key")
+    try:
+        formulation = Formulation(**{key: value for key, value in diffusion.items() if key in _FORMULATION_KEYS})
+        scheduler = PatchAveragingScheduler(
+            **{key: value for key, value in diffusion.items() if key in _SCHEDULER_KEYS}
+        )
+        scheduler.set_timesteps(formulation.steps)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(f"diffusion: {error}") from error
+    if (denoiser.config.in_channels, denoiser.config.out_channels) != (formulation.channels, 3):
+        raise InputError(f"network_g: this denoiser needs in_channels {formulation.channels} and out_channels 3")
+    return LSDM(denoiser, scheduler, formulation)
+
+
+def assemble(dem: Source | None, lsdm: Source | None, gcr: Source | None) -> DL2GPipeline:
+    """A pipeline of the stages that are given. It edits the region that the last of them was trained on."""
+    sources = {"dem": dem, "lsdm": lsdm, "gcr": gcr}
+    stored = {stage: load_stage(source, stage) for stage, source in sources.items() if source}
+    scheduler, formulation = PatchAveragingScheduler(), Formulation()
+    if lsdm:
+        sampler = build_lsdm(stored["lsdm"].network, stored["lsdm"].diffusion)
+        scheduler, formulation = sampler.scheduler, sampler.formulation
+    return DL2GPipeline(
+        **{stage: stored[stage].network if stage in stored else None for stage in sources},  # type: ignore[arg-type]
+        scheduler=scheduler,
+        formulation=asdict(formulation),
+        edit_region=next((stage.edit_region for stage in reversed(stored.values())), "all"),
+    )

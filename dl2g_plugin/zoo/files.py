@@ -1,0 +1,65 @@
+"""Getting a zoo model's files, checked against the catalogue."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+
+from dl2g_plugin.errors import InputError, naming_download
+from dl2g_plugin.zoo.catalogue import WEIGHTS, Entry
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def fetch(entry: Entry, **hub_arguments: Any) -> Path:
+    """The folder of a model: in the package, or in the Hub's cache, from which it loads offline the next time."""
+    folder = WEIGHTS / entry.name
+    hub_arguments["revision"] = entry.revision
+    for name, expected in entry.files.items():
+        if entry.repository:
+            with naming_download(f"{entry.name} ({entry.origin}, {name})"):
+                path = Path(hf_hub_download(entry.repository, name, **hub_arguments))
+            folder = path.parents[name.count("/")]
+        if sha256(folder / name) != expected:
+            if entry.repository:
+                (folder / name).resolve().unlink()  # So that the next attempt downloads it again.
+                (folder / name).unlink(missing_ok=True)
+            cure = "try again" if entry.repository else "reinstall dl2g-plugin"
+            raise InputError(f"{entry.name}: {name} does not match its SHA-256 in the catalogue; {cure}")
+    return folder
+
+
+def download(entry: Entry, out: Path) -> None:
+    """Copy a model into a new or empty folder."""
+    with new_folder(out) as staging:
+        source = fetch(entry)
+        for name in entry.files:
+            (staging / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source / name, staging / name)
+
+
+def require_empty(folder: Path) -> None:
+    """Refuse a folder in which writing could replace something."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; name a new or empty folder")
+
+
+@contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """A place to write a pipeline, which moves into `out` only once it is whole."""
+    require_empty(out)
+    parent = out.resolve().parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=parent, prefix=".") as staging:
+        yield Path(staging)
+        out.mkdir(exist_ok=True)
+        for part in sorted(Path(staging).iterdir(), key=lambda part: part.name == "model_index.json"):
+            shutil.move(part, out / part.name)

@@ -1,0 +1,2 @@
+_base_: [../dem.yml, common.yml]
+name: shiq_dem
