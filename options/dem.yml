@@ -17,7 +17,7 @@ network_g:
 train:
   total_iter: 1000
   warmup_iter: 50
-  optim_g: {type: Muon, lr: 1.5e-3}
+  optim_g: {type: Muon, lr: 1e-3, weight_decay: 0.1}
 
 val:
   val_freq: 250

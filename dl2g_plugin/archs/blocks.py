@@ -10,6 +10,15 @@ def conv3(in_channels: int, out_channels: int, stride: int = 1) -> nn.Conv2d:
     return nn.Conv2d(in_channels, out_channels, 3, stride, padding=1)
 
 
+def normalised(layer: nn.Conv2d) -> nn.Sequential:
+    """The layer with batch normalisation. Without it, activations grow until the deep levels' units are all off.
+
+    Unlike group normalisation it is fixed once trained, so a network behaves alike at any image size.
+    """
+    layer.bias = None
+    return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels))
+
+
 def zeroed(layer: nn.Module) -> nn.Module:
     """The layer with all parameters at zero, so that an untrained network changes nothing."""
     for parameter in layer.parameters():
@@ -24,14 +33,14 @@ def pad_to_multiple(image: Tensor, multiple: int) -> Tensor:
 
 
 class ResidualBlock(nn.Module):
-    """Two 3x3 convolutions added to their input. With no normalisation, it behaves alike at any image size."""
+    """Two 3x3 convolutions added to their input."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = conv3(width, width), conv3(width, width)
+        self.first, self.second = normalised(conv3(width, width)), conv3(width, width)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(functional.silu(self.first(features)))
+        return torch.add(features, self.second(functional.silu(self.first(features))), alpha=0.5)
 
 
 class Upsample(nn.Module):
@@ -39,7 +48,7 @@ class Upsample(nn.Module):
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
-        self.project = nn.Conv2d(in_channels, out_channels * 4, 1)
+        self.project = normalised(nn.Conv2d(in_channels, out_channels * 4, 1))
 
     def forward(self, features: Tensor, skip: Tensor) -> Tensor:
         return skip + functional.pixel_shuffle(self.project(features), 2)
@@ -50,6 +59,8 @@ class TransformerBlock(nn.Module):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
+        if width % heads:
+            raise ValueError(f"the last width ({width}) must be a multiple of heads ({heads})")
         self.heads = heads
         self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
         self.key_value = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width))

@@ -6,7 +6,7 @@ from itertools import pairwise
 from einops import rearrange
 from torch import Tensor, nn
 
-from dl2g_plugin.archs.blocks import ResidualBlock, TransformerBlock, Upsample, conv3
+from dl2g_plugin.archs.blocks import ResidualBlock, TransformerBlock, Upsample, conv3, normalised
 
 
 class ConvUNet(nn.Module):
@@ -23,7 +23,7 @@ class ConvUNet(nn.Module):
             )
             for _ in range(2)
         )
-        self.down = nn.ModuleList(conv3(upper, lower, stride=2) for upper, lower in pairwise(widths))
+        self.down = nn.ModuleList(normalised(conv3(upper, lower, stride=2)) for upper, lower in pairwise(widths))
         self.up = nn.ModuleList(Upsample(lower, upper) for upper, lower in pairwise(widths))
         self.attention = TransformerBlock(widths[-1], heads)
 

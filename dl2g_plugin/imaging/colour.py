@@ -29,4 +29,9 @@ def to_float(image: np.ndarray) -> np.ndarray:
     return image.astype(np.float32, copy=False)
 
 
+def to_mask(picture: np.ndarray) -> np.ndarray:
+    """The boolean HxW mask that an HxWxC picture shows. Masks come as 0 and 255, or as 0 and 1."""
+    return picture.max(-1) > (127 if picture.max() > 1.5 else 0.5)
+
+
 _LINEAR_LEVELS = to_linear(np.arange(256, dtype=np.float32) / 255)

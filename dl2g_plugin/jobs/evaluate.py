@@ -5,12 +5,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 from PIL import Image
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.metrics.means import PairScores, mean_scores
 from dl2g_plugin.metrics.perceptual import lpips_network
 from dl2g_plugin.metrics.scores import score
 from dl2g_plugin.photos.paired import (
@@ -29,7 +29,7 @@ from dl2g_plugin.zoo.files import require_empty
 
 PROTOCOLS = {"dl2g": 256, "native": None}  # The size that pictures are squashed to.
 
-Restorer = Callable[[PairFiles, Pair], np.ndarray]
+Restorer = Callable[[PairFiles, Pair], tuple[np.ndarray, bool]]  # The result, and whether a face was found.
 Progress = Callable[[int], None]
 
 
@@ -42,12 +42,16 @@ class Evaluation:
     mask: str  # What the `_mask` scores cover.
     result: dict[str, float]
     input: dict[str, float]
+    glare_free: int
+    no_face: int
 
     def table(self) -> str:
-        lines = [
-            f"{self.count} pairs, protocol {self.protocol}, mask: {self.mask}",
-            f"{'':16}{'result':>9}{'input':>9}",
-        ]
+        lines = [f"{self.count} pairs, protocol {self.protocol}, mask: {self.mask}"]
+        if self.glare_free:
+            lines.append(f"{self.glare_free} more have no glare, and are left out of the means")
+        if self.no_face:
+            lines.append(f"no face was found in {self.no_face}, so their result is the input; see `aligned`")
+        lines.append(f"{'':16}{'result':>9}{'input':>9}")
         lines += [f"{name:16}{value:9.4f}{self.input[name]:9.4f}" for name, value in self.result.items()]
         return "\n".join(lines)
 
@@ -67,11 +71,11 @@ def evaluate_folder(
     found = {name if name in names else name.removesuffix("_A"): path for name, path in found.items()}
     require_partners({str(data): {pair.name: pair.input for pair in pairs}, str(results): found})
 
-    def read_result(files: PairFiles, pair: Pair) -> np.ndarray:
-        result = squash(read_photo(found[files.name]).view, PROTOCOLS[protocol])
-        if result.shape != pair.target.shape:
+    def read_result(files: PairFiles, pair: Pair) -> tuple[np.ndarray, bool]:
+        result = read_photo(found[files.name]).view
+        if not PROTOCOLS[protocol] and result.shape != pair.target.shape:
             raise InputError(f"{found[files.name]} is {size_of(result)}, but {files.target} is {size_of(pair.target)}")
-        return result
+        return result, True
 
     return evaluate(read_result, pairs, out, protocol=protocol, lpips=lpips, progress=progress)
 
@@ -92,25 +96,27 @@ def evaluate(
         require_empty(out)
     if lpips:
         lpips_network(lpips)  # Fail now if its weights are out of reach.
-    after, before = [], []
+    scores, no_face = [], 0
     for files in pairs:
         pair = read_pair(files, PROTOCOLS[protocol])
-        result = restore(files, pair)
+        result, face_found = restore(files, pair)
+        result, no_face = squash(result, PROTOCOLS[protocol]), no_face + (not face_found)
         mask = changed_pixels(pair.input, pair.target) if pair.mask is None else pair.mask
-        after.append(score(result, pair.target, mask, lpips))
-        before.append(score(pair.input, pair.target, mask, lpips))
+        ours, untouched = (score(picture, pair.target, mask, lpips) for picture in (result, pair.input))
+        scores.append(PairScores(ours, untouched, np.array_equal(pair.input, pair.target)))
         if out:
             save_png(np.hstack([pair.input, result, pair.target]), out / "comparisons", files.name)
         if progress:
             progress(len(pairs))
     described = "the mask files" if pairs[0].mask else "where input and target differ"
-    evaluation = Evaluation(len(pairs), protocol, described, _means(after), _means(before))
+    count, after, before = mean_scores(scores)
+    evaluation = Evaluation(count, protocol, described, after, before, len(pairs) - count, no_face)
     if out:
         (out / "summary.txt").write_text(evaluation.table() + "\n")
         with (out / "scores.csv").open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as stream:
             table = csv.writer(stream)
-            table.writerow(["file", *after[0], *(f"input_{name}" for name in before[0])])
-            for files, ours, untouched in zip(pairs, after, before, strict=True):
+            table.writerow(["file", *after, *(f"input_{name}" for name in before)])
+            for files, (ours, untouched, _) in zip(pairs, scores, strict=True):
                 values = (
                     "" if math.isnan(value) else f"{value:.6f}" for value in (*ours.values(), *untouched.values())
                 )
@@ -123,8 +129,3 @@ def save_png(picture: np.ndarray, folder: Path, name: str) -> None:
     path = folder / f"{name}.png"
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(picture).save(path, compress_level=1)
-
-
-def _means(rows: list[dict[str, float]]) -> dict[str, float]:
-    """A picture with an empty mask has no masked scores, and is left out of their means."""
-    return {name: fmean([row[name] for row in rows if not math.isnan(row[name])] or [math.nan]) for name in rows[0]}

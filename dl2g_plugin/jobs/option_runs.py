@@ -12,7 +12,7 @@ import torch
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.jobs.evaluate import Evaluation, Progress, evaluate, save_png
-from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs
+from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs, read_pair
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.training import loop, stock
 from dl2g_plugin.training.option_files import read_option_file
@@ -37,12 +37,23 @@ def import_modules(names: Sequence[str]) -> None:
             raise InputError(f"--import {name}: {error}") from error
 
 
+def _read(path: Path, overrides: Sequence[str]) -> dict[str, Any]:
+    options = read_option_file(path, overrides)
+    datasets = options.get("datasets")
+    for name, data in datasets.items() if isinstance(datasets, dict) else ():
+        backend = data.get("io_backend") if isinstance(data, dict) else None
+        # BasicSR's other back ends import a module from a path that the file gives.
+        if isinstance(backend, dict) and backend.get("type") not in ("disk", "lmdb"):
+            raise InputError(f"{path}: datasets:{name}:io_backend:type must be disk or lmdb")
+    return options
+
+
 def train_from_file(
     path: Path, overrides: Sequence[str] = (), *, auto_resume: bool = False, debug: bool = False
 ) -> None:
     """Train under ./experiments."""
     register()
-    options = read_option_file(path, [*overrides, *_DEBUG] if debug else overrides)
+    options = _read(path, [*overrides, *_DEBUG] if debug else overrides)
     if debug:
         options["name"] = f"debug_{options.get('name')}"
     if is_stock_model(options):
@@ -56,7 +67,7 @@ def evaluate_from_file(
 ) -> Iterator[tuple[Path, Evaluation]]:
     """Restore and score each test set under ./results, and yield its folder and scores."""
     register()
-    options = read_option_file(path, overrides)
+    options = _read(path, overrides)
     if is_stock_model(options):
         stock.test_stock(options)
         return
@@ -64,7 +75,7 @@ def evaluate_from_file(
     if launched_processes() > 1:
         raise InputError("basicsr test runs in one process; start it without a launcher")
     root = Path("results", options["name"])
-    pairs = {name: find_pairs(Path(data["dataroot"]).expanduser()) for name, data in options["datasets"].items()}
+    pairs = {name: find_pairs(Path(data["dataroot"])) for name, data in options["datasets"].items()}
     for name, data in options["datasets"].items():
         require_empty(root / name)
         if data["use_masks"] and (not pairs[name][0].mask or pairs[name][0].mask_is_answer):
@@ -81,9 +92,9 @@ def evaluate_from_file(
 
 def _restore(
     pipeline: DL2GPipeline, options: dict[str, Any], use_mask: bool, out: Path, files: PairFiles, pair: Pair
-) -> np.ndarray:
+) -> tuple[np.ndarray, bool]:
     output = pipeline(
-        pair.input,
+        pair.input if options["aligned"] else read_pair(files).input,  # Faces are looked for before any squashing.
         aligned=options["aligned"],
         mask=pair.mask if use_mask else None,
         num_inference_steps=options["steps"],
@@ -91,4 +102,4 @@ def _restore(
     )
     result = np.asarray(output.images[0])
     save_png(result, out, files.name)
-    return result
+    return result, output.face_found[0]

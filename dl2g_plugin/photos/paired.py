@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.colour import to_mask
 from dl2g_plugin.photos.reading import list_photos, read_photo
 
 _CHANGED = 8  # Levels. Two real exposures differ a little everywhere.
@@ -81,9 +82,7 @@ def read_pair(files: PairFiles, size: int | None = None) -> Pair:
     """Decode a pair, squashed to `size` by `size` if that is given."""
     paths = [files.input, files.target, *([files.mask] if files.mask else [])]
     image, target, *masks = read_same_size(paths)
-    # Masks come as 0 and 255, or as 0 and 1.
-    marked = [(mask.max(-1) > (127 if mask.max() > 1 else 0)).astype(np.float32) for mask in masks]
-    mask = squash(marked[0], size, cv2.INTER_AREA) > 0.5 if marked else None
+    mask = squash(to_mask(masks[0]).astype(np.float32), size, cv2.INTER_AREA) > 0.5 if masks else None
     return Pair(squash(image, size), squash(target, size), mask)
 
 

@@ -54,14 +54,16 @@ def read_labels(tables: Iterable[str | Path]) -> dict[str, str]:
     """Eyewear by file name, from CSV files with the columns `file` and `eyewear`. A later table overrules."""
     labels = {}
     for table in tables:
-        with Path(table).open(encoding="utf-8-sig", newline="") as stream:
-            rows = csv.DictReader(stream, restval="")
-            if not {"file", "eyewear"} <= set(rows.fieldnames or ()):
-                raise InputError(f"{table}: the first line must name the columns file and eyewear, between commas")
-            for row in filter(lambda row: row["file"].strip(), rows):
-                if (label := row["eyewear"].strip().lower()) not in LABELS:
-                    raise InputError(f"{table}, line {rows.line_num}: {label!r} is not one of {', '.join(LABELS)}")
-                labels[Path(row["file"].strip().replace("\\", "/")).name] = label
+        try:
+            rows = csv.DictReader(Path(table).read_text("utf-8-sig").splitlines(), restval="")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{table}: not UTF-8 text; save it as CSV UTF-8") from error
+        if not {"file", "eyewear"} <= set(rows.fieldnames or ()):
+            raise InputError(f"{table}: the first line must name the columns file and eyewear, between commas")
+        for row in filter(lambda row: row["file"].strip(), rows):
+            if (label := row["eyewear"].strip().lower()) not in LABELS:
+                raise InputError(f"{table}, line {rows.line_num}: {label!r} is not one of {', '.join(LABELS)}")
+            labels[Path(row["file"].strip().replace("\\", "/")).name] = label
     return labels
 
 

@@ -17,7 +17,7 @@ from dl2g_plugin.archs.precision import has_native_bf16
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, cut_band
 from dl2g_plugin.imaging.carry import carry
-from dl2g_plugin.imaging.colour import to_float, to_uint8
+from dl2g_plugin.imaging.colour import to_float, to_mask, to_uint8
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
 from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.pipelines.images import OUTPUT_TYPES, Picture, as_pictures, gather
@@ -180,7 +180,7 @@ class DL2GPipeline(ZooPipeline):
         return faces
 
     def _examine_aligned(self, photo: np.ndarray, mask: Picture | None, **options: Any) -> list[FaceResult]:
-        marked = None if mask is None else to_float(mask.rgb()[..., 0]) > 0.5
+        marked = None if mask is None else to_mask(mask.rgb())
         if marked is not None and marked.shape != photo.shape[:2]:
             raise InputError(f"the mask is {marked.shape} pixels and its picture {photo.shape[:2]}")
         (face,) = self._run_stages(to_float(photo)[None], marked, **options)

@@ -1,6 +1,7 @@
 """Loading a pipeline from a zoo name, a folder or a Hub id, whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,8 +60,11 @@ class ZooPipeline(DiffusionPipeline):
             for part in cls.networks
             if part not in kwargs and index.get(part, [None])[0] is not None
         }
-        with _without_progress_bars():
-            pipeline = super().from_pretrained(str(folder), **{**kwargs, "use_safetensors": True})
+        try:
+            with _without_progress_bars():
+                pipeline = super().from_pretrained(str(folder), **{**kwargs, "use_safetensors": True})
+        except ValueError as error:
+            raise InputError(f"{name}: {str(error).split('. If ')[0]}") from error
         for part, keys in stored.items():
             network = getattr(pipeline, part)
             # diffusers only warns of these, and leaves them uninitialised.
@@ -84,6 +88,8 @@ class ZooPipeline(DiffusionPipeline):
             raise InputError("pipelines are saved as safetensors only, since loading never unpickles")
         with _without_progress_bars():
             super().save_pretrained(save_directory, **kwargs)
+        for weights in Path(save_directory).glob("*/*.safetensors"):  # They are written for their owner alone.
+            shutil.copymode(Path(save_directory, self.config_name), weights)
         if self.model_card:
             Path(save_directory, CARD).write_bytes(self.model_card)
 

@@ -18,6 +18,8 @@ from diffusers.configuration_utils import register_to_config
 from torch import Tensor
 from torch.nn import functional
 
+from dl2g_plugin.errors import InputError
+
 SOLVERS: dict[str, Any] = {
     "ddim": DDIMScheduler,
     "ddpm": DDPMScheduler,
@@ -66,14 +68,20 @@ class PatchAveragingScheduler(SchedulerMixin, ConfigMixin):
         solver_options: dict[str, Any] | None = None,
     ) -> None:
         if solver not in SOLVERS:
-            raise ValueError(f"solver must be one of {', '.join(SOLVERS)}, not {solver!r}")
+            raise InputError(f"solver must be one of {', '.join(SOLVERS)}, not {solver!r}")
         if not 0 < patch_stride <= patch_size:
-            raise ValueError(f"patch_stride must be from 1 to patch_size ({patch_size}), not {patch_stride}")
+            raise InputError(f"patch_stride must be from 1 to patch_size ({patch_size}), not {patch_stride}")
         if patch_window not in ("tent", "uniform"):
-            raise ValueError(f"patch_window must be tent or uniform, not {patch_window!r}")
+            raise InputError(f"patch_window must be tent or uniform, not {patch_window!r}")
         accepted = signature(SOLVERS[solver].__init__).parameters
         shared = {key: value for key, value in self.config.items() if key in accepted}
-        self.inner = SOLVERS[solver](**shared, **(solver_options or {}))
+        options = solver_options or {}
+        if unknown := options.keys() - {key for cls in SOLVERS.values() for key in signature(cls.__init__).parameters}:
+            raise InputError(f"solver_options: no solver takes {', '.join(sorted(unknown))}")
+        if options.get("rescale_betas_zero_snr") and prediction_type == "epsilon":
+            raise InputError("with zero terminal SNR, predicted noise says nothing of the picture; use v_prediction")
+        # After a change of solver, the options that only the previous one had are passed over.
+        self.inner = SOLVERS[solver](**shared, **{key: value for key, value in options.items() if key in accepted})
 
     def register_to_config(self, **values: Any) -> None:
         # `from_config` drops the values listed under this key, and another class would use its own defaults instead.
@@ -85,7 +93,7 @@ class PatchAveragingScheduler(SchedulerMixin, ConfigMixin):
         name = next((name for name, cls in SOLVERS.items() if type(stock) is cls), None)
         if name is None:
             supported = ", ".join(cls.__name__ for cls in SOLVERS.values())
-            raise ValueError(f"{type(stock).__name__} is not supported; use one of {supported}")
+            raise InputError(f"{type(stock).__name__} is not supported; use one of {supported}")
         ours, theirs = signature(type(self).__init__).parameters, signature(type(stock).__init__).parameters
         settings = {key: value for key, value in stock.config.items() if key in theirs}
         options = {key: value for key, value in settings.items() if key not in ours and value != theirs[key].default}
@@ -103,7 +111,7 @@ class PatchAveragingScheduler(SchedulerMixin, ConfigMixin):
     def set_timesteps(self, num_inference_steps: int, device: torch.device | str | None = None) -> None:
         """Start a new sampling run."""
         if not 1 <= num_inference_steps <= self.config.num_train_timesteps:
-            raise ValueError(f"num_inference_steps must be from 1 to {self.config.num_train_timesteps}")
+            raise InputError(f"num_inference_steps must be from 1 to {self.config.num_train_timesteps}")
         self.inner.set_timesteps(num_inference_steps, device=device)
         # For some counts, rounding in trailing spacing adds a last timestep of -1.
         self.inner.timesteps = self.inner.timesteps[:num_inference_steps]
@@ -112,7 +120,9 @@ class PatchAveragingScheduler(SchedulerMixin, ConfigMixin):
         return self.inner.scale_model_input(sample, timestep)
 
     def add_noise(self, original_samples: Tensor, noise: Tensor, timesteps: Tensor) -> Tensor:
-        return self.inner.add_noise(original_samples, noise, timesteps)
+        """At training timesteps. The multistep solvers' own method knows only those of the current sampling run."""
+        signal = self.inner.alphas_cumprod.to(noise.device)[timesteps].reshape(-1, *[1] * (noise.ndim - 1))
+        return signal.sqrt() * original_samples + (1 - signal).sqrt() * noise
 
     def step(self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, **kwargs: Any) -> Any:
         """One step of the solver on the whole canvas, given the averaged prediction."""
@@ -139,7 +149,7 @@ class PatchAveragingScheduler(SchedulerMixin, ConfigMixin):
         if mask is not None:
             mask = mask.cpu()
             if not (places := [place for place in places if mask[place].any()]):
-                raise ValueError("the mask is empty, so there is nothing to denoise")
+                raise InputError("the mask is empty, so there is nothing to denoise")
 
         ramp = torch.arange(size, device=canvas.device) + 0.5
         ramp = torch.minimum(ramp, size - ramp) if self.config.patch_window == "tent" else torch.ones_like(ramp)

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import ExitStack
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +15,7 @@ from filelock import FileLock, Timeout
 from PIL import Image
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import write_checkpoint
+from dl2g_plugin.training.checkpoints import Position, latest_state, unsaved_marker, write_checkpoint
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.validation import Scores
 
@@ -42,6 +43,8 @@ class Journal:
     def start(self, step: int) -> None:
         text = yaml.safe_dump(self.options, sort_keys=False, allow_unicode=True)
         (self.folder / "options.yml").write_text(text, encoding="utf-8")
+        if not latest_state(self.folder):
+            unsaved_marker(self.folder).touch()
         self.started, self.first_step = time.monotonic(), step
 
     def progress(self, step: int, learning_rate: float) -> None:
@@ -71,12 +74,13 @@ class Journal:
             if self.curves:
                 self.curves.add_image("validation", scores.sheet, step, dataformats="HWC")
 
-    def checkpoint(self, step: int, model: StageModel, best: float) -> None:
+    def checkpoint(self, model: StageModel, position: Position) -> None:
         """The state goes last: once it exists, everything before it does."""
-        for label in (step, "latest"):
+        for label in (position.iter, "latest"):
             write_checkpoint(model.weights(), self.folder / "models" / f"net_g_{label}.pth")
-        state = model.training_state() | {"iter": step, "best": best}
-        write_checkpoint(state, self.folder / "training_states" / f"{step}.state")
+        state = model.training_state() | asdict(position) | {"data": self.options["datasets"]["train"]}
+        write_checkpoint(state, self.folder / "training_states" / f"{position.iter}.state")
+        unsaved_marker(self.folder).unlink(missing_ok=True)
 
     def _plot(self, group: str, values: dict[str, float], step: int) -> None:
         for name, value in values.items() if self.curves else ():

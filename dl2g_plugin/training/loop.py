@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 from basicsr.models import build_model
 from basicsr.utils import get_root_logger
 from torch.utils.data import DataLoader
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import EXPERIMENTS, latest_state, read_checkpoint, refuse_earlier_run
+from dl2g_plugin.training.checkpoints import EXPERIMENTS, Position, read_checkpoint, state_to_resume
 from dl2g_plugin.training.datasets.building import seeded_dataset
 from dl2g_plugin.training.datasets.sampler import step_batches
-from dl2g_plugin.training.datasets.samples import Sample, Seeded, checked, collate
+from dl2g_plugin.training.datasets.samples import Seeded, collate
 from dl2g_plugin.training.journal import Journal
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.processes import anyone, deferred_signals, ignore_stop_signals, start_accelerator
@@ -28,26 +29,31 @@ from dl2g_plugin.training.validation import Validator
 def train(options: dict[str, Any], *, auto_resume: bool = False) -> None:
     """Run checked options to `total_iter`. On Ctrl-C or SIGTERM, save and raise `KeyboardInterrupt`."""
     folder = EXPERIMENTS / options["name"]
-    state = (auto_resume and latest_state(folder)) or options["path"]["resume_state"]
-    if not (auto_resume or (state and folder.resolve() in Path(state).resolve().parents)):
-        refuse_earlier_run(folder)
+    state = state_to_resume(folder, auto_resume, options["path"]["resume_state"])
     accelerator = start_accelerator(options["num_gpu"], options["train"]["mixed_precision"])
     logger = get_root_logger()
     logger.setLevel(logging.INFO if accelerator.is_main_process else logging.ERROR)
     with ExitStack() as cleanup:
         journal = Journal(folder, options, cleanup) if accelerator.is_main_process else None
-        model = _build_model(options, accelerator, resuming=bool(state))
-        step, best = 0, -math.inf
+        model, position = _build_model(options, accelerator, resuming=bool(state)), Position()
         if state:
-            content = read_checkpoint(Path(state))
-            model.resume_training(content)
-            step, best = content["iter"], content["best"] if any(folder.glob("models/net_g_best.pth")) else best
-            logger.info(f"Resuming from iteration {step:,}")
-        if step > options["train"]["total_iter"]:
-            raise InputError(f"{state} is already past total_iter")
-        _run(options, model, journal, step, best)
-    logger.info(f"Finished. The weights are in {folder / 'models'}")
+            position = _resume(model, state, folder)
+        if position.iter == options["train"]["total_iter"] and not position.validation_due:
+            logger.info("This run had already finished, and nothing was trained.")
+        else:
+            _run(options, model, journal, position)
+            logger.info(f"Finished. The weights are in {folder / 'models'}")
     accelerator.end_training()
+
+
+def _resume(model: StageModel, state: Path, folder: Path) -> Position:
+    content, total = read_checkpoint(state), model.opt["train"]["total_iter"]
+    model.resume_training(content)
+    if content["iter"] > total or (content["iter"] == total and content["data"] != model.opt["datasets"]["train"]):
+        raise InputError(f"{state} has already reached total_iter; raise that, or choose another name")
+    get_root_logger().info(f"Resuming from iteration {content['iter']:,}")
+    best = content["best"] if (folder / "models" / "net_g_best.pth").exists() else -math.inf
+    return Position(content["iter"], best, content["validation_due"])
 
 
 def _build_model(options: dict[str, Any], accelerator: Accelerator, resuming: bool) -> StageModel:
@@ -63,18 +69,43 @@ def _build_model(options: dict[str, Any], accelerator: Accelerator, resuming: bo
     return model
 
 
-def _run(options: dict[str, Any], model: StageModel, journal: Journal | None, start: int, best: float) -> None:
+def _run(options: dict[str, Any], model: StageModel, journal: Journal | None, position: Position) -> None:
     accelerator, seed, total = model.accelerator, options["manual_seed"], options["train"]["total_iter"]
     dataset = seeded_dataset(options["datasets"]["train"], seed)
-    validate = Validator(seeded_dataset(options["datasets"]["val"], seed), options["val"]["metrics"])
+    validator = Validator(seeded_dataset(options["datasets"]["val"], seed), options["val"]["metrics"])
+    validator.check_data(accelerator)
     if journal:
-        journal.start(start)
+        journal.start(position.iter)
+
+    def save() -> None:
+        if journal and position.iter:
+            journal.checkpoint(model, position)
+
+    def conclude_step() -> None:
+        if position.validation_due and (scores := validator(model, lambda: bool(signals))):
+            if journal:
+                journal.validation(position.iter, scores, model if scores.merit > position.best else None)
+            position.best, position.validation_due = max(position.best, scores.merit), False
+        stopping = anyone(accelerator, bool(signals)) and (position.iter < total or position.validation_due)
+        if stopping or position.iter == total or position.iter % options["logger"]["save_checkpoint_freq"] == 0:
+            save()
+        if stopping:
+            get_root_logger().info(f"Stopped and saved at iteration {position.iter:,}. Continue with --auto_resume.")
+            accelerator.wait_for_everyone()
+            raise KeyboardInterrupt
+
     with deferred_signals() as signals:
-        for step, batches in enumerate(_steps(options, dataset, accelerator, start), start + 1):
+        if position.validation_due:
+            conclude_step()
+        for batches in _steps(options, dataset, accelerator, position.iter):
+            if faults := gather_object([str(batch) for batch in batches if isinstance(batch, InputError)]):
+                save()
+                accelerator.wait_for_everyone()
+                raise InputError(faults[0])
+            position.iter = step = position.iter + 1
             # Seeding each step leaves no random state for a checkpoint to carry.
-            torch.manual_seed(
-                int(np.random.SeedSequence([seed, step, accelerator.process_index, 1]).generate_state(1)[0])
-            )
+            entropy = np.random.SeedSequence([seed, step, accelerator.process_index, 1])
+            torch.manual_seed(int(entropy.generate_state(1)[0]))
             model.update_learning_rate(step, options["train"]["warmup_iter"])
             model.feed_data(*batches)
             model.optimize_parameters(step)
@@ -82,22 +113,12 @@ def _run(options: dict[str, Any], model: StageModel, journal: Journal | None, st
                 journal.losses.append(model.get_current_log())
                 if step == total or step % options["logger"]["print_freq"] == 0:
                     journal.progress(step, model.get_current_learning_rate()[0])
-            if step == total or step % options["val"]["val_freq"] == 0:
-                scores = validate(model)
-                if journal:
-                    journal.validation(step, scores, model if scores.merit > best else None)
-                best = max(best, scores.merit)
-            stopping = anyone(accelerator, bool(signals)) and step < total
-            if journal and (stopping or step == total or step % options["logger"]["save_checkpoint_freq"] == 0):
-                journal.checkpoint(step, model, best)
-            if stopping:
-                get_root_logger().info(f"Stopped and saved at iteration {step:,}. Continue with --auto_resume.")
-                accelerator.wait_for_everyone()
-                raise KeyboardInterrupt
+            position.validation_due = step == total or step % options["val"]["val_freq"] == 0
+            conclude_step()
 
 
-def _steps(options: dict[str, Any], dataset: Seeded, accelerator: Accelerator, start: int) -> Iterator[list[Sample]]:
-    """This process's batches for each optimiser step that remains."""
+def _steps(options: dict[str, Any], dataset: Seeded, accelerator: Accelerator, start: int) -> Iterator[list[Any]]:
+    """This process's batches for each optimiser step that remains, or the errors that took their place."""
     data, count = options["datasets"]["train"], options["train"]["accumulation_steps"]
     steps = range(start, options["train"]["total_iter"])
     sampler = step_batches(
@@ -118,4 +139,4 @@ def _steps(options: dict[str, Any], dataset: Seeded, accelerator: Accelerator, s
     )
     batches = iter(loader)
     for _ in steps:
-        yield [checked(next(batches)) for _ in range(count)]
+        yield [next(batches) for _ in range(count)]

@@ -40,7 +40,14 @@ def read_option_file(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any
         for key in reversed(keys.strip().split(":")):
             value = {key: value}
         options = _merge(options, value, f"--force_yml {override}")
-    return options
+    return _without_delete_marks(options)
+
+
+def _without_delete_marks(value: Any) -> Any:
+    """mmengine leaves the mark where the base had nothing to delete."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_delete_marks(item) for key, item in value.items() if key != "_delete_"}
 
 
 def _read_with_bases(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:

@@ -2,11 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from dl2g_plugin.pipelines.masks import EditRegion
 from dl2g_plugin.training.datasets.options import Datasets
-from dl2g_plugin.training.schema import Section, Typed
+from dl2g_plugin.training.schema import Location, Section, Typed
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
 FolderName = Annotated[str, Field(pattern=r"^[^/\\:]*[^/\\:.]$")]
@@ -14,12 +22,14 @@ Gpus = Annotated[NonNegativeInt | Literal["auto"], Field(description="0 uses the
 
 
 class Paths(Section):
-    pretrain_network_g: str | None = Field(default=None, description="Weights to start from.")
+    pretrain_network_g: Location | None = Field(default=None, description="Weights to start from.")
     param_key_g: Literal["params", "params_ema"] = Field(default="params_ema", description="Which of a file's two.")
     strict_load_g: bool = Field(default=True, description="False starts tensors that do not fit afresh.")
-    resume_state: str | None = Field(default=None, description="A .state file to continue from.")
-    pretrain_network_dem: str | None = Field(default=DEFAULT_MODEL, description="The frozen DEM, for later stages.")
-    pretrain_network_lsdm: str | None = Field(default=DEFAULT_MODEL, description="The frozen LSDM, for GCR.")
+    resume_state: Location | None = Field(default=None, description="A .state file to continue from.")
+    pretrain_network_dem: Location | None = Field(
+        default=DEFAULT_MODEL, description="The frozen DEM, for later stages."
+    )
+    pretrain_network_lsdm: Location | None = Field(default=DEFAULT_MODEL, description="The frozen LSDM, for GCR.")
 
 
 class Patches(Section):
@@ -42,9 +52,19 @@ class Train(Section):
     perceptual_opt: Typed | None = Field(default=None, description="Another, such as VGGLoss.")
     patches: Patches = Patches()
 
+    @field_validator("mixed_precision", mode="before")
+    @classmethod
+    def _no_is_a_word(cls, value: Any) -> Any:
+        return "no" if value is False else value  # YAML reads a bare no as false.
+
 
 class Metric(Typed):
-    better: Literal["higher", "lower"] = "higher"
+    better: Literal["higher", "lower"] | None = None
+
+    @model_validator(mode="after")
+    def _distances_fall(self) -> "Metric":
+        self.better = self.better or ("lower" if self.type in ("calculate_lpips", "calculate_niqe") else "higher")
+        return self
 
 
 class Validation(Section):
@@ -85,13 +105,13 @@ class Options(ModelOptions):
 class TestedStages(Section):
     """Each is a run's folder, a checkpoint, a pipeline folder or a zoo name. One that is not given is left out."""
 
-    pretrain_network_dem: str | None = None
-    pretrain_network_lsdm: str | None = None
-    pretrain_network_gcr: str | None = None
+    pretrain_network_dem: Location | None = None
+    pretrain_network_lsdm: Location | None = None
+    pretrain_network_gcr: Location | None = None
 
 
 class TestSet(Section):
-    dataroot: str = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
+    dataroot: Location = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
     use_masks: bool = Field(default=False, description="With `aligned`, give the model the files in mask/.")
 
 

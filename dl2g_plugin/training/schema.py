@@ -1,13 +1,16 @@
 """Checking options against typed sections, with errors that name the key and suggest the right one."""
 
+import os
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from inspect import Parameter, signature
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from dl2g_plugin.errors import InputError
+
+Location = Annotated[str, AfterValidator(os.path.expanduser)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ import yaml
 from basicsr.utils import check_resume
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import EXPERIMENTS, latest_state, read_checkpoint, refuse_earlier_run
+from dl2g_plugin.training.checkpoints import EXPERIMENTS, read_checkpoint, state_to_resume
 from dl2g_plugin.training.processes import count_gpus, launched_processes
 from dl2g_plugin.zoo.files import require_empty
 
@@ -21,24 +22,25 @@ _stock_loaders = _TRAIN.create_train_val_dataloader
 
 
 def train_stock(options: dict[str, Any], auto_resume: bool) -> None:
-    if not (auto_resume or (options.get("path") or {}).get("resume_state")):
-        refuse_earlier_run(EXPERIMENTS / str(options.get("name")))
-    with patch.multiple(_TRAIN, load_resume_state=_resume_state, create_train_val_dataloader=_loaders):
-        _call(_TRAIN.train_pipeline, options, ["--auto_resume"] * auto_resume)
+    run, named = EXPERIMENTS / str(options.get("name")), (options.get("path") or {}).get("resume_state")
+    load = partial(_resume_state, state_to_resume(run, auto_resume, named))
+    with patch.multiple(_TRAIN, load_resume_state=load, create_train_val_dataloader=_loaders):
+        _call(_TRAIN.train_pipeline, options)
 
 
 def test_stock(options: dict[str, Any]) -> None:
     require_empty(Path("results", str(options.get("name"))))
-    _call(_TEST.test_pipeline, options, [])
+    _call(_TEST.test_pipeline, options)
 
 
-def _call(pipeline: Any, options: dict[str, Any], flags: list[str]) -> None:
+def _call(pipeline: Any, options: dict[str, Any]) -> None:
     """BasicSR's parser can run code, so it sees only a file of plain data that we wrote, and no overrides."""
     options = {**options, "num_gpu": count_gpus(options.get("num_gpu", "auto")), "path": options.get("path") or {}}
+    flags = []
     if launched_processes() > 1:
         if not options["num_gpu"]:
             raise InputError(f"{options['model_type']} runs on BasicSR's own loop, which shares work only between GPUs")
-        flags = [*flags, "--launcher", "pytorch"]
+        flags = ["--launcher", "pytorch"]
     with TemporaryDirectory() as folder:
         path = Path(folder, "options.yml")
         path.write_text(yaml.safe_dump(options, sort_keys=False))
@@ -46,15 +48,12 @@ def _call(pipeline: Any, options: dict[str, Any], flags: list[str]) -> None:
             pipeline(str(Path.cwd()))
 
 
-def _resume_state(options: dict[str, Any]) -> dict[str, Any] | None:
+def _resume_state(path: Path | None, options: dict[str, Any]) -> dict[str, Any] | None:
     """BasicSR's own loader needs CUDA."""
-    path = (options["auto_resume"] and latest_state(EXPERIMENTS / options["name"])) or options["path"].get(
-        "resume_state"
-    )
     if not path:
         return None
     options["path"]["resume_state"] = str(path)
-    state = read_checkpoint(Path(path))
+    state = read_checkpoint(path)
     check_resume(options, state["iter"])
     return state
 

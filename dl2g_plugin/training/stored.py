@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from basicsr.utils.registry import ARCH_REGISTRY
 from diffusers import ModelMixin, UNet2DModel
 from torch import Tensor
 
@@ -16,9 +17,10 @@ from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.lsdm import LSDM, Formulation
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 from dl2g_plugin.training.checkpoints import read_checkpoint
-from dl2g_plugin.training.schema import construct, require_known
+from dl2g_plugin.training.schema import construct, entries, require_known
+from dl2g_plugin.zoo.catalogue import CATALOGUE
 
-NETWORKS = {cls.__name__: cls for cls in (DEM, UNet2DModel, GCR)}
+NETWORKS: dict[str, Any] = {"dem": DEM, "lsdm": UNet2DModel, "gcr": GCR}
 _FORMULATION_KEYS = [field.name for field in fields(Formulation)]
 _SCHEDULER_KEYS = list(signature(PatchAveragingScheduler).parameters)
 
@@ -35,12 +37,15 @@ class StoredStage:
 
 
 def _checkpoint_file(source: Source) -> Path | None:
-    path = Path(source)
+    if source in CATALOGUE:
+        return None
+    if not (path := Path(source)).exists():
+        raise InputError(f"{source}: no such run, checkpoint, pipeline folder or zoo model")
     if (path / "options.yml").is_file():
         if not (best := path / "models" / "net_g_best.pth").exists():
             raise InputError(f"{source}: the run has not reached its first validation; name a checkpoint in models/")
         return best
-    return path if path.suffix == ".pth" or path.is_file() else None
+    return path if path.is_file() else None
 
 
 def load_stage(source: Source, stage: str) -> StoredStage:
@@ -49,7 +54,8 @@ def load_stage(source: Source, stage: str) -> StoredStage:
         if (found := content.get("stage", "no stage of ours")) != stage:
             raise InputError(f"{path}: expected the weights of {stage}, but it holds {found}")
         with torch.random.fork_rng(devices=[]):
-            network = construct(NETWORKS, content["network_g"], str(path))
+            classes = entries(ARCH_REGISTRY) | {cls.__name__: cls for cls in NETWORKS.values()}
+            network = construct(classes, content["network_g"], str(path))
         network.load_state_dict(content["params_ema"])
         diffusion, region = content["diffusion"], content["edit_region"]
     else:

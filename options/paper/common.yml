@@ -16,7 +16,7 @@ train:
   total_iter: 5923000  # 2000 epochs of ReyeR+'s 11,846 pairs, four at a time.
   optim_g: {type: Adam, lr: 3e-5, betas: [0.9, 0.999]}
   scheduler: {type: ConstantLR}
-  mixed_precision: "no"
+  mixed_precision: no
   max_grad_norm: null
   ema_decay: 0  # The paper keeps no average: params_ema equals params.
   loss_weights: {mse: 1}
@@ -24,8 +24,8 @@ train:
 val:
   val_freq: 50000
   metrics:
-    psnr: {type: calculate_psnr, crop_border: 0}
-    ssim: {type: calculate_ssim, crop_border: 0}
+    psnr: {type: calculate_psnr}
+    ssim: {type: calculate_ssim}
 
 logger:
   print_freq: 1000

@@ -12,7 +12,7 @@ path:
   pretrain_network_g: experiments/zoo_dem_drawn
 
 train:
-  total_iter: 13000
+  total_iter: 8000
   warmup_iter: 50
   ema_decay: 0.998
-  scheduler: {type: LinearDecayLR, hold: 0.3}
+  scheduler: {type: LinearDecayLR, hold: 0.2}

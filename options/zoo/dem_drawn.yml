@@ -8,6 +8,6 @@ datasets:
     batch_size_per_gpu: 12
 
 train:
-  total_iter: 2000
+  total_iter: 1200
   warmup_iter: 100
-  scheduler: {type: LinearDecayLR, hold: 0.7}
+  scheduler: {type: LinearDecayLR, hold: 0.8}

@@ -76,3 +76,11 @@ def test_a_missing_or_misshapen_result_is_named(pairs):
     (results / "00001.png").unlink()
     with pytest.raises(InputError, match=r"00001\.png has no partner in mine"):
         evaluate_folder(results, pairs, lpips=None)
+
+
+def test_pictures_without_a_face_or_without_glare_are_counted(pairs, capsys):
+    for path in pairs.glob("*/00001.png"):
+        Image.new("RGB", (99, 50), "grey").save(path)
+    assert basicsr.main(["test", "-opt", TEST_FILE, "--force_yml", "lpips=none", "protocol=dl2g"]) == 0
+    summary = capsys.readouterr().out
+    assert all(words in summary for words in ("1 pairs", "1 more have no glare", "no face was found in 1"))

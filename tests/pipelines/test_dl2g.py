@@ -161,3 +161,11 @@ def test_a_result_that_is_not_finite_is_an_error(tiny_pipe):
     tiny_pipe.gcr.head.bias.data[0] = torch.nan
     with pytest.raises(InputError, match="not finite"):
         tiny_pipe(np.zeros((8, 8, 3)), aligned=True)
+
+
+@pytest.mark.parametrize("white", [True, np.uint8(1), np.uint8(255), 1.0])
+def test_a_given_mask_decides_what_changes(tiny_pipe, white):
+    image, mask = np.full((20, 40, 3), [0.3, 0.4, 0.5], np.float32), np.zeros((20, 40), type(white))
+    mask[:, :5] = white
+    (result,) = tiny_pipe(image, aligned=True, mask=mask, output_type="np").images
+    assert (result != image).any((0, 2)).tolist() == [True] * 11 + [False] * 29

@@ -69,7 +69,7 @@ def test_bundled_weights_are_small_fp16_safetensors():
     files = list(WEIGHTS.rglob("*.safetensors"))
     assert len(files) == 3
     assert sum(path.stat().st_size for path in files) < 30e6
-    assert {tensor.dtype for path in files for tensor in load_file(path).values()} == {torch.float16}
+    assert {tensor.dtype for path in files for tensor in load_file(path).values()} == {torch.float16, torch.int64}
 
 
 def test_help_needs_no_torch_and_restoring_no_basicsr():
@@ -80,3 +80,14 @@ import dl2g_plugin.jobs.restore, dl2g_plugin.jobs.demo, dl2g_plugin.jobs.synth
 assert not {"basicsr", "mmengine", "dl2g_plugin.training"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_saved_weights_are_as_readable_as_their_config(saved):
+    assert len({path.stat().st_mode for path in saved.glob("*/*")}) == 1
+
+
+def test_weights_of_another_shape_are_an_error(saved):
+    config = saved / "gcr" / "config.json"
+    config.write_text(config.read_text().replace("16", "32"))
+    with pytest.raises(InputError, match="shape"):
+        DL2GPipeline.from_pretrained(saved)

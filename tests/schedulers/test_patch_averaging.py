@@ -85,3 +85,24 @@ def test_any_step_count_starts_from_pure_noise_and_reaches_an_oracles_target(sol
 def test_bad_settings_are_named(arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         PatchAveragingScheduler(**arguments)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_training_noise_does_not_depend_on_the_solver(solver):
+    scheduler, (clean, noise), timesteps = (
+        PatchAveragingScheduler(solver),
+        torch.randn(2, 3, 1, 2, 2),
+        torch.tensor([0, 100, 800]),
+    )
+    scheduler.set_timesteps(2)
+    expected = SOLVERS["ddpm"].from_config(scheduler.config).add_noise(clean, noise, timesteps)
+    torch.testing.assert_close(scheduler.add_noise(clean, noise, timesteps), expected)
+
+
+def test_solver_options():
+    unipc = PatchAveragingScheduler("unipc", solver_options={"solver_order": 3})
+    assert type(PatchAveragingScheduler.from_config(unipc.config, solver="ddim").inner) is SOLVERS["ddim"]
+    with pytest.raises(ValueError, match="solver_ordre"):
+        PatchAveragingScheduler(solver_options={"solver_ordre": 3})
+    with pytest.raises(ValueError, match="zero terminal SNR"):
+        PatchAveragingScheduler(prediction_type="epsilon", solver_options={"rescale_betas_zero_snr": True})

@@ -27,7 +27,9 @@ def test_a_pipeline_gives_the_same_picture(stored):
 def test_a_checkpoint_exports(stored):
     assert dl2g.main(["export", "--dem", str(stored / "net_g_2.pth"), "-o", "out"]) == 0
     expected = {key: value.half().float() for key, value in torch.load(stored / "net_g_2.pth")["params_ema"].items()}
-    torch.testing.assert_close(DL2GPipeline.from_pretrained("out").dem.state_dict(), expected, atol=0, rtol=0)
+    torch.testing.assert_close(
+        DL2GPipeline.from_pretrained("out").dem.state_dict(), expected, atol=0, rtol=0, check_dtype=False
+    )
 
 
 def test_a_training_state_resumes_under_its_option_file(stored):

@@ -68,6 +68,9 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
     table.write_text("file,eyewear\na.jpg,shiny\n")
     with pytest.raises(InputError, match="line 2: 'shiny'"):
         read_labels([table])
+    table.write_text("file,eyewear\né.jpg,none\n", "cp1252")
+    with pytest.raises(InputError, match="not UTF-8"):
+        read_labels([table])
 
 
 def test_batches_are_full_shared_out_and_resumable():

@@ -53,11 +53,18 @@ def test_one_line_moves_training_and_validation_to_a_folder():
     assert [(data["dataroot_gt"], data["holdout"]) for data in datasets.values()] == [("my faces", 0.05)] * 2
 
 
+def test_paths_may_start_at_home_and_one_table_needs_no_list():
+    data = load(OPTIONS / "dem.yml", "datasets:train={dataroot_gt: ~/faces, eyewear_labels: a.csv}")["datasets"][
+        "train"
+    ]
+    assert (Path(data["dataroot_gt"]), data["eyewear_labels"]) == (Path.home() / "faces", ["a.csv"])
+
+
 def test_bases_overrides_and_numbers(tmp_path):
     (tmp_path / "base.yml").write_text("a: {lr: 3e-5, keep: 1}\nb: {x: 1}")
     (tmp_path / "child.yml").write_text("_base_: base.yml\na: {more: 1e5}\nb: {_delete_: true, y: 2}")
-    merged = read_option_file(tmp_path / "child.yml", ["a:keep=-1", "c=x=y", "d=null"])
-    assert merged == {"a": {"lr": 3e-5, "keep": -1, "more": 1e5}, "b": {"y": 2}, "c": "x=y", "d": None}
+    merged = read_option_file(tmp_path / "child.yml", ["a:keep=-1", "c=x=y", "d=null", "e={_delete_: true}"])
+    assert merged == {"a": {"lr": 3e-5, "keep": -1, "more": 1e5}, "b": {"y": 2}, "c": "x=y", "d": None, "e": {}}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

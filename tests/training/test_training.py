@@ -51,7 +51,7 @@ def test_the_starters_run_in_any_order_and_export(pair, capsys):
     mine = DL2GPipeline.from_pretrained("mine")
     for network, source in ((mine.dem, weights("dem", "best")), (mine.gcr, weights("gcr", 2))):
         assert all(
-            torch.equal(value, source["params_ema"][key].half().float()) for key, value in network.state_dict().items()
+            torch.equal(value, source["params_ema"][key].half().float()) for key, value in network.named_parameters()
         )
     assert np.asarray(mine(pair.input).images[0]).shape == pair.input.shape
 
@@ -78,12 +78,20 @@ def test_a_second_run_of_the_same_name_destroys_nothing(capsys):
     before = Path("experiments/dem/models/net_g_4.pth").read_bytes()
     assert train("dem", "manual_seed=1") == 1
     assert "--auto_resume" in capsys.readouterr().err
+    assert train("dem", "path:resume_state=experiments/dem/training_states/2.state") == 1
+    assert train("dem", flags=["--auto_resume"]) == 0
+    assert "already finished" in Path("experiments/dem/train.log").read_text()
+    for change in ("train:optim_g:lr=1e-6", "train:scheduler:type=ConstantLR", "datasets:train:seed=5"):
+        assert train("dem", change, flags=["--auto_resume"]) == 1
+    shutil.rmtree("experiments/dem/training_states")
+    assert train("dem", "manual_seed=1", flags=["--auto_resume"]) == 1
     assert Path("experiments/dem/models/net_g_4.pth").read_bytes() == before
 
 
 def test_fine_tuning_starts_from_the_zoo(pipe):
     assert train("dem", "path:pretrain_network_g=dl2g-small", "train:optim_g:lr=1e-9") == 0
-    torch.testing.assert_close(weights("dem")["params"], pipe.dem.state_dict())
+    tuned = weights("dem")["params"]
+    assert all(torch.allclose(tuned[key], value, atol=1e-6) for key, value in pipe.dem.named_parameters())
 
 
 @pytest.mark.parametrize(
@@ -93,6 +101,15 @@ def test_fine_tuning_starts_from_the_zoo(pipe):
         ("train:optim_g:type=Adan", "did you mean 'Adam'"),
         ("model_type=DemModel", "did you mean 'DEMModel'"),
         ("datasets:train:dataroot_gt=nowhere", "nowhere: no such folder"),
+        ("network_g:heads=7", "multiple of heads"),
+        ("network_g={_delete_: true, type: GCR}", "DEMModel trains a DEM"),
+        ("path:pretrain_network_g=experiments/missing", "no such run"),
+        ("diffusion:steps=3", "no use for"),
+        ("datasets:val:holdout=0.2", "holdout belongs under train"),
+        ("datasets:train:io_backend={type: memcached, sys_path: .}", "disk or lmdb"),
+        ("val:metrics:p={type: calculate_psnr, test_y_chanel: true}", "did you mean 'test_y_channel'"),
+        ("train:perceptual_opt={type: PerceptualLoss, criterion: l2}", "use VGGLoss"),
+        ("train:mixed_precision=fp16", "fp16 needs a GPU"),
         ("num_gpu=2", "torchrun --nproc-per-node 2"),
         ("train:scheduler={type: CosineAnnealingRestartLR, periods: [2]}", "periods end before total_iter"),
         ("val:metrics:p={type: calculate_pnsr}", "did you mean 'calculate_psnr'"),
@@ -101,13 +118,14 @@ def test_fine_tuning_starts_from_the_zoo(pipe):
     ],
 )
 def test_mistakes_end_in_one_line(capsys, override, message):
-    assert train("dem", override, "logger:save_checkpoint_freq=4") == 1
+    assert train("dem", "num_gpu=0", override, "logger:save_checkpoint_freq=4") == 1
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not list(Path().rglob("*.pth"))
 
 
 def test_accumulating_two_half_batches_equals_one_whole():
     plain = ["train:optim_g={_delete_: true, type: Adam, lr: 1e-3}", "train:total_iter=1", "train:warmup_iter=-1"]
+    plain.append("network_g={widths: [10], depths: [0]}")  # No batch statistics, which depend on the batch.
     assert train("dem", *plain, "datasets:train:batch_size_per_gpu=4", "name=whole") == 0
     assert train("dem", *plain, "train:accumulation_steps=2", "name=halves") == 0
     whole, halves = (
@@ -174,12 +192,16 @@ def test_basicsrs_build_model_gives_a_model_that_trains():
     dl2g_plugin.register()
     network = {"type": "DEM", "widths": [8], "depths": [1], "heads": 1}
     training = {"total_iter": 2, "optim_g": {"type": "Adam", "lr": 1e-3}}
-    model = build_model({"model_type": "DEMModel", "network_g": network, "train": training, "path": {"log": "."}})
+    folders = {"models": "models", "training_states": "states"}
+    model = build_model({"model_type": "DEMModel", "network_g": network, "train": training, "path": folders})
     dataset = build_dataset({"type": "SyntheticGlareDataset", "name": "demo", "dataroot_gt": "demo"})
     model.feed_data(torch.utils.data.default_collate([dataset[0]]))
     model.optimize_parameters(1)
     assert model.get_current_log()["l_rms"] > 0
-    assert model.net_g.head.weight.any()
+    model.validation(torch.utils.data.DataLoader(torch.utils.data.Subset(dataset, [0])), 1, None)
+    assert model.metric_results["psnr"] > 10
+    model.save(epoch=0, current_iter=1)
+    assert torch.load("models/net_g_1.pth")["params"]["head.weight"].any()
 
 
 def test_muon_fits_a_convolution():

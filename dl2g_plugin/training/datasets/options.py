@@ -1,11 +1,15 @@
 """What the `datasets` section of an option file may say."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
-from dl2g_plugin.training.schema import Section
+from dl2g_plugin.training.schema import Location, Section
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
 
 
 class DatasetOptions(Section):
@@ -18,19 +22,21 @@ class DatasetOptions(Section):
 
 
 class SyntheticOptions(DatasetOptions):
-    dataroot_gt: str = Field(description="A folder of face photos, or `demo`.")
+    dataroot_gt: Location = Field(description="A folder of face photos, or `demo`.")
     holdout: float = Field(default=0, ge=0, lt=1, description="The share of the photos kept for validation.")
-    eyewear_labels: list[str] = Field(default=[], description="CSV files with the columns file and eyewear.")
-    inspector: str | None = Field(default=DEFAULT_MODEL, description="The DEM that finds and traces real glasses.")
-    dataroot_panoramas: str | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
-    dataroot_scenes: str | None = Field(default=None, description="A folder of photos to reflect.")
+    eyewear_labels: Annotated[list[Location], BeforeValidator(_listed)] = Field(
+        default=[], description="CSV files with the columns file and eyewear."
+    )
+    inspector: Location | None = Field(default=DEFAULT_MODEL, description="The DEM that finds and traces real glasses.")
+    dataroot_panoramas: Location | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
+    dataroot_scenes: Location | None = Field(default=None, description="A folder of photos to reflect.")
     negatives: bool = Field(default=True, description="Also give faces without glasses, and glasses without glare.")
     num_samples: PositiveInt = Field(default=4_000_000, description="How many different pairs there are.")
     seed: NonNegativeInt = Field(default=0, description="Chooses the pairs.")
 
 
 class PairedOptions(DatasetOptions):
-    dataroot: str = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
+    dataroot: Location = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
     view: Literal["band", "whole"] = Field(default="band", description="The aligned eye band, or the whole picture.")
     size: PositiveInt = Field(default=256, description="The side that a whole picture is squashed to.")
     use_hflip: bool = Field(default=True, description="Mirror half of the training pairs.")
@@ -38,10 +44,10 @@ class PairedOptions(DatasetOptions):
 
 
 class BasicSRPairedOptions(DatasetOptions):
-    dataroot_gt: str
-    dataroot_lq: str
+    dataroot_gt: Location
+    dataroot_lq: Location
     io_backend: dict[str, Any] = Field(default={"type": "disk"})
-    meta_info_file: str | None = None
+    meta_info_file: Location | None = None
     filename_tmpl: str = "{}"
     gt_size: PositiveInt = 256
     use_hflip: bool = True
@@ -67,6 +73,8 @@ class Datasets(Section):
     def _complete(self) -> "Datasets":
         """Validation is set up like training, but never takes over its folders unless it takes photos out of them."""
         train, val = {"type": "SyntheticGlareDataset", **self.train}, self.val or {}
+        if "holdout" in val:
+            raise ValueError("holdout belongs under train, and then holds for both")
         inherited = dict(train) if val.get("type", train["type"]) == train["type"] else {}
         if inherited.get("type") != "SyntheticGlareDataset":
             inherited = {

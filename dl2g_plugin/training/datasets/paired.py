@@ -22,7 +22,7 @@ class PairedGlareDataset(Dataset):
 
     def __init__(self, opt: dict[str, Any]) -> None:
         self.opt = PairedOptions.check(opt, "dataset")
-        self.files = find_pairs(Path(self.opt["dataroot"]).expanduser())
+        self.files = find_pairs(Path(self.opt["dataroot"]))
 
     def __len__(self) -> int:
         return len(self.files)

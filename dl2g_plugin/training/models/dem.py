@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from dl2g_plugin.archs.dem import degradation
+from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
@@ -21,6 +22,8 @@ class DEMModel(StageModel):
 
     def __init__(self, opt: dict[str, Any]) -> None:
         super().__init__(opt)
+        if self.opt["diffusion"]:
+            raise InputError("diffusion: DEM has no use for this section")
         self.stages = Stages(self.net_g_ema, edit_region=self.opt["edit_region"])
 
     def losses(self, batch: Sample) -> tuple[dict[str, Tensor], Tensor, Tensor]:

@@ -1,8 +1,10 @@
 """What the three stages' models have in common."""
 
+import hashlib
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
@@ -15,12 +17,17 @@ from torch import Tensor, nn
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.masks import feather
 from dl2g_plugin.pipelines.stages import StageResults, Stages
-from dl2g_plugin.training.datasets.samples import Sample
+from dl2g_plugin.training.checkpoints import write_checkpoint
+from dl2g_plugin.training.datasets.samples import Sample, Seeded
 from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
-from dl2g_plugin.training.options import ModelOptions, Paths
+from dl2g_plugin.training.options import ModelOptions, Paths, Validation
 from dl2g_plugin.training.schema import construct, entries, require_known
-from dl2g_plugin.training.stored import StoredStage, load_stage, load_weights
+from dl2g_plugin.training.stored import NETWORKS, StoredStage, load_stage, load_weights
+from dl2g_plugin.training.validation import Validator
 
+_SCALER_PATIENCE = 50
+_NEW_RUN = "start a run of another name from its weights, with path:pretrain_network_g"
+_DIVERGED = f"lower train:optim_g:lr and {_NEW_RUN}"
 _REBUILDING_OPTIONS = ("network_g", "diffusion", "edit_region")
 
 
@@ -35,9 +42,17 @@ class StageModel(BaseModel):
         # BasicSR's own parser adds keys of its own, so only ours are checked here.
         ours = {key: opt[key] for key in ModelOptions.model_fields if key in opt}
         ours["path"] = {key: value for key, value in (opt.get("path") or {}).items() if key in Paths.model_fields}
-        opt = {"num_gpu": 0, "is_train": True, "dist": False} | opt | ModelOptions.check(ours, "options")
+        ours = ModelOptions.check(ours, "options")
+        ours["path"] = (opt.get("path") or {}) | ours["path"]
+        opt = {"num_gpu": 0, "is_train": True, "dist": False} | opt | ours
         super().__init__(opt)
+        self.bad_steps = 0
+        self.fingerprints: dict[str, str] = {}
         train = opt["train"]
+        if [(train["perceptual_opt"] or {}).get(key) for key in ("type", "criterion")] == ["PerceptualLoss", "l2"]:
+            raise InputError(
+                "train:perceptual_opt: the l2 criterion of BasicSR's PerceptualLoss is broken; use VGGLoss"
+            )
         weights = self.default_loss_weights if train["loss_weights"] is None else train["loss_weights"]
         require_known(weights, self.default_loss_weights, "train:loss_weights: unknown loss")
         self.named_losses = {
@@ -50,6 +65,8 @@ class StageModel(BaseModel):
             raise InputError("train: every loss is switched off")
 
         self.net_g = construct(entries(ARCH_REGISTRY), opt["network_g"], "network_g")
+        if not isinstance(self.net_g, NETWORKS[self.stage]):
+            raise InputError(f"network_g: {type(self).__name__} trains a {NETWORKS[self.stage].__name__}")
         self.initialise(self.net_g)
         if opt["path"]["pretrain_network_g"]:
             self._load_pretrained(opt["path"])
@@ -80,6 +97,8 @@ class StageModel(BaseModel):
         if not (source := self.opt["path"][f"pretrain_network_{stage}"]):
             return None
         stored = load_stage(source, stage)
+        values = (tensor.numpy().tobytes() for tensor in stored.network.state_dict().values())
+        self.fingerprints[stage] = hashlib.sha256(b"".join(values)).hexdigest()
         stored.network.to(self.device)
         return stored
 
@@ -116,14 +135,17 @@ class StageModel(BaseModel):
             for name in self.loss_weights:
                 self.log_dict[f"l_{name}"] += terms[name].item() / len(self.batches)
         norm = accelerator.clip_grad_norm_(self.net_g.parameters(), train["max_grad_norm"] or torch.inf)
-        if accelerator.scaler is None and not norm.isfinite():  # With fp16, the scaler skips such a step.
-            raise InputError(f"the loss is not finite at iteration {current_iter}; lower train:optim_g:lr")
+        # With fp16 the scaler skips such a step, and a few are normal while it finds its scale.
+        self.bad_steps = 0 if norm.isfinite() else self.bad_steps + 1
+        if self.bad_steps > (_SCALER_PATIENCE if accelerator.scaler else 0):
+            raise InputError(f"the loss is not finite at iteration {current_iter}; {_DIVERGED}")
         self.optimizers[0].step()
         self.optimizers[0].zero_grad()
         # The average starts short, so that a brief run is not dominated by its first weights.
-        self.model_ema(min(train["ema_decay"], current_iter / (current_iter + 9)))
+        decay = min(train["ema_decay"], current_iter / (current_iter + 9))
+        self.model_ema(decay)
         for average, buffer in zip(self.net_g_ema.buffers(), self.net_g.buffers(), strict=True):
-            average.copy_(buffer)
+            average.copy_(buffer.lerp(average, decay) if buffer.is_floating_point() else buffer)
 
     def _terms(self, batch: Sample) -> dict[str, Tensor]:
         terms, picture, target = self.losses(batch)
@@ -139,7 +161,7 @@ class StageModel(BaseModel):
         """The content of a `net_g_<iter>.pth`."""
         network: nn.Module = self.get_bare_model(self.net_g)
         if not all(parameter.isfinite().all() for parameter in network.parameters()):
-            raise InputError("the weights are not finite, and were not saved; lower train:optim_g:lr")
+            raise InputError(f"the weights are not finite, and were not saved; {_DIVERGED}")
         options = {key: self.opt[key] for key in _REBUILDING_OPTIONS}
         return {
             "params": network.state_dict(),
@@ -153,14 +175,31 @@ class StageModel(BaseModel):
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "schedulers": [scheduler.state_dict() for scheduler in self.schedulers],
             "scaler": scaler.state_dict() if scaler else None,
-            "optimiser_type": self.opt["train"]["optim_g"]["type"],
+            "optim_g": self.opt["train"]["optim_g"],
+            "scheduler": self.opt["train"]["scheduler"],
+            "earlier_stages": self.fingerprints,
         }
+
+    def save(self, epoch: int, current_iter: int) -> None:
+        """For BasicSR's own loop, which names the folders, and calls the last save -1."""
+        label = "latest" if current_iter == -1 else current_iter
+        write_checkpoint(self.weights(), Path(self.opt["path"]["models"], f"net_g_{label}.pth"))
+        if current_iter != -1:
+            state = self.training_state() | {"epoch": epoch, "iter": current_iter}
+            write_checkpoint(state, Path(self.opt["path"]["training_states"], f"{label}.state"))
+
+    def validation(self, dataloader: Any, current_iter: int, tb_logger: Any = None, save_img: bool = False) -> None:
+        """For BasicSR's own loop."""
+        metrics = Validation.check({"metrics": (self.opt.get("val") or {}).get("metrics") or {}}, "val")["metrics"]
+        if scores := Validator(Seeded(dataloader.dataset, 0), metrics)(self):
+            self.metric_results = scores.result
+            get_root_logger().info(f"Validation at {current_iter:,}: {scores.result}; untouched input: {scores.input}")
 
     def resume_training(self, resume_state: dict[str, Any]) -> None:
         ours = self.training_state()
-        for key in ("stage", "optimiser_type", *_REBUILDING_OPTIONS):
+        for key in ("stage", "optim_g", "scheduler", "earlier_stages", *_REBUILDING_OPTIONS):
             if resume_state.get(key) != ours[key]:
-                raise InputError(f"{key} differs from that of the run to resume; give this run another name")
+                raise InputError(f"cannot resume, since {key} has changed; {_NEW_RUN}")
         super().resume_training(resume_state)
         self.get_bare_model(self.net_g).load_state_dict(resume_state["params"])
         self.net_g_ema.load_state_dict(resume_state["params_ema"])

@@ -1,7 +1,7 @@
 name: stored
 model_type: DEMModel
 datasets:
-  train: {dataroot_gt: demo, batch_size_per_gpu: 1, inspector: null}
+  train: {dataroot_gt: demo, batch_size_per_gpu: 2, inspector: null}
   val: {num_samples: 1}
 network_g: {type: DEM, widths: [4, 16], depths: [1, 0], heads: 2}
 train:
