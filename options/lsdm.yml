@@ -33,7 +33,7 @@ diffusion:
 train:
   total_iter: 800
   warmup_iter: 50
-  optim_g: {type: Muon, lr: 1.5e-3}
+  optim_g: {type: Muon, lr: 1e-3, weight_decay: 0.1}
 
 val:
   val_freq: 200

@@ -11,6 +11,7 @@ from dl2g_plugin.archs.dem import EYEWEAR, DEMOutput
 EditRegion = Literal["glare", "lenses", "all"]
 
 GLARE_THRESHOLD = 0.5
+_SURE_OF_GLASSES = 0.97  # Nearly all training faces wear glasses, so an even chance means a bare face.
 _VISIBLE_CHANGE = 12 / 255
 _VISIBLE_PIXELS = 8
 
@@ -32,7 +33,7 @@ def feather(mask: Tensor) -> Tensor:
 def worth_editing(estimate: DEMOutput, image: Tensor, mask: Tensor) -> Tensor:
     """For each eye band, whether it shows clear glasses with enough glare for anyone to notice."""
     change = ((estimate.restored - image) * mask).abs().amax(1)
-    clear = estimate.eyewear_logits.argmax(1) == EYEWEAR.index("clear")
+    clear = estimate.eyewear_logits.softmax(1)[:, EYEWEAR.index("clear")] > _SURE_OF_GLASSES
     return clear & ((change > _VISIBLE_CHANGE).sum((1, 2)) >= _VISIBLE_PIXELS)
 
 

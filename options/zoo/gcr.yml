@@ -14,4 +14,3 @@ path:
 
 train:
   total_iter: 2000
-  optim_g: {lr: 7e-4}
