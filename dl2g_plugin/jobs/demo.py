@@ -15,7 +15,7 @@ from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
-_SEEDS = (0, 1, 2)
+_SEEDS = (20, 15, 17)  # Chosen for glare that is plain to see.
 _SIDE = 320
 
 

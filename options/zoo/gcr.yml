@@ -13,4 +13,7 @@ path:
   pretrain_network_lsdm: experiments/zoo_lsdm
 
 train:
-  total_iter: 2000
+  total_iter: 1000
+
+val:
+  val_freq: 500
