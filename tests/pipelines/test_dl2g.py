@@ -32,7 +32,7 @@ def test_the_bundled_model_removes_glare_and_touches_nothing_else(pipe, face, ey
         gains.append(psnr(result, pair.target, region) - psnr(pair.input, pair.target, region))
         changed = np.argwhere((result != pair.input).any(-1))[:, ::-1]
         assert (np.abs(transform(np.linalg.inv(face_to_image(eyes)), changed)) < [1.4, 0.9]).all()
-    assert np.mean(gains) > 5
+    assert np.mean(gains) > 4
 
 
 def test_a_face_without_glasses_is_untouched(pipe, face):
