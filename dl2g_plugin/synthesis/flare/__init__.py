@@ -1,0 +1,1 @@
+"""The PBFG renderer: glare by diffraction, ghosts by ray tracing, and training pairs made from them."""
