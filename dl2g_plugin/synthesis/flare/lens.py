@@ -48,7 +48,7 @@ def reflectance(
     film = MGF2 if coating else after
     invariant = before * before * (1 - cosine * cosine)
     # Past the critical angle the cosine stays at about 0, where the formulas give total reflection.
-    inside, beyond = (np.sqrt(np.maximum(1 - invariant / (n * n), 1e-8)) for n in (film, after))
+    inside, beyond = (np.sqrt(np.maximum(1 - invariant / (n * n), 1e-12)) for n in (film, after))
     phase = np.cos(math.pi * coating / wavelength * inside)
 
     def airy(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:

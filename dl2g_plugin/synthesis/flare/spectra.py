@@ -20,7 +20,7 @@ LAMPS = {
 
 # Gaussian peaks as (centre in nm, standard deviation in nm, height). None is narrower than the grid can sample.
 _PEAKS = {
-    "warm LED": [(452, 10, 0.4), (535, 35, 0.4), (612, 45, 1)],
+    "warm LED": [(452, 11, 0.5), (530, 35, 0.42), (612, 45, 1)],
     "cool LED": [(450, 10, 1), (530, 38, 0.42), (600, 45, 0.33)],
     "high-pressure sodium": [(467, 6, 0.07), (498, 4, 0.2), (569, 4, 0.7), (583, 5, 0.7), (598, 8, 1), (615, 40, 0.25)],
     "fluorescent": [(405, 3, 0.15), (436, 4, 0.6), (455, 25, 0.12), (488, 7, 0.22), (545, 5, 1), (611, 6, 0.85)],
