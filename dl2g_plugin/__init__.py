@@ -1,20 +1,24 @@
-"""Eyeglass reflection removal for BasicSR and diffusers. Names load on first use, so importing this is instant."""
+"""Eyeglass glare and lens flare removal for BasicSR and diffusers. Names load on first use, for a quick import."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dl2g_plugin.archs.dem import DEM
+    from dl2g_plugin.archs.fgrnet import FGRNet
     from dl2g_plugin.archs.gcr import GCR
     from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+    from dl2g_plugin.pipelines.flare import FlarePipeline
     from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
     from dl2g_plugin.training.registration import register
 
 __version__ = "0.1.0"
-__all__ = ["DEM", "GCR", "DL2GPipeline", "PatchAveragingScheduler", "register"]
+__all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "PatchAveragingScheduler", "register"]
 
 _MODULES = {
     "DEM": "archs.dem",
+    "FGRNet": "archs.fgrnet",
+    "FlarePipeline": "pipelines.flare",
     "GCR": "archs.gcr",
     "DL2GPipeline": "pipelines.dl2g",
     "PatchAveragingScheduler": "schedulers.patch_averaging",

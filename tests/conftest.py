@@ -8,11 +8,13 @@ from skimage import data
 from torchvision.models import alexnet
 from torchvision.models.vgg import cfgs, make_layers
 
-from dl2g_plugin import DEM, GCR, DL2GPipeline, PatchAveragingScheduler
+from dl2g_plugin import DEM, GCR, DL2GPipeline, FGRNet, FlarePipeline, PatchAveragingScheduler
 from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.metrics import trunks
 from dl2g_plugin.metrics.perceptual import lpips_network
+from dl2g_plugin.photos.scenes import load_backdrops, scene_files
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
+from dl2g_plugin.synthesis.night.pairs import render_night_pair
 
 TINY_UNET = {
     "in_channels": 9,
@@ -75,6 +77,35 @@ def tiny_pipe(scrambled):
     dem = scrambled(DEM(widths=[8, 16], depths=[1, 1], heads=2))
     dem.head.bias.data[32:] = 5
     return DL2GPipeline(dem, UNet2DModel(**TINY_UNET), scrambled(GCR([8, 16], 2)), PatchAveragingScheduler())
+
+
+@pytest.fixture
+def tiny_flare_pipe(scrambled):
+    """A random network that changes every pixel."""
+    torch.manual_seed(0)
+    return FlarePipeline(scrambled(FGRNet([16, 16, 16], [1, 1, 1], backbone="conv", size=128)))
+
+
+@pytest.fixture(scope="session")
+def backdrops():
+    return load_backdrops(scene_files("demo"), None, 256)
+
+
+@pytest.fixture(scope="session")
+def write_flare_pairs(backdrops):
+    """Writes night pairs as the Flare7K++ test sets have them. The masks' top is glare and their left a streak."""
+
+    def write(root, count, size=64):
+        mask = np.zeros((size, size, 3), np.uint8)
+        mask[: size // 2], mask[:, : size // 4] = (255, 255, 0), (255, 0, 0)
+        for index in range(count):
+            made = render_night_pair(backdrops, np.random.default_rng(index), size)
+            for role, picture in zip(("input", "gt", "mask"), (*made, mask), strict=True):
+                (root / role).mkdir(parents=True, exist_ok=True)
+                Image.fromarray(picture).save(root / role / f"{role}_{index:06}.png")
+        return root
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -32,6 +32,11 @@ def pad_to_multiple(image: Tensor, multiple: int) -> Tensor:
     return functional.pad(image, (0, columns, 0, rows), mode="replicate") if rows or columns else image
 
 
+def stretch_colour(image: Tensor) -> Tensor:
+    """Colour varies far less than brightness. Scaled up to match, it is learnt as quickly."""
+    return 3 * image - 2 * image.mean(1, keepdim=True)
+
+
 class ResidualBlock(nn.Module):
     """Two 3x3 convolutions added to their input."""
 

@@ -10,8 +10,8 @@ from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dl2g_plugin.archs.blocks import conv3, pad_to_multiple, zeroed
-from dl2g_plugin.archs.uformer import Uformer
+from dl2g_plugin.archs.blocks import conv3, pad_to_multiple, stretch_colour, zeroed
+from dl2g_plugin.archs.uformer import Uformer, uformer_b_block
 from dl2g_plugin.archs.unet import ConvUNet
 
 EYEWEAR = ("none", "clear", "dark")
@@ -72,7 +72,7 @@ class DEM(ModelMixin, ConfigMixin):
             self.body = ConvUNet(6, widths, depths, heads)
             self.head = zeroed(nn.Conv2d(widths[0], 4 * (8 + len(MASKS)), 1))
         elif backbone == "uformer":
-            self.body = Uformer(widths, depths)
+            self.body = Uformer(widths, depths, uformer_b_block, zeroed(conv3(2 * widths[0], 3)))
             self.head = zeroed(conv3(2 * widths[0], len(MASKS)))
         else:
             raise ValueError(f"backbone must be conv or uformer, not {backbone!r}")
@@ -95,8 +95,7 @@ class DEM(ModelMixin, ConfigMixin):
             level = torch.log(image + 0.05)
             smooth = _box_blur(level, 3)
             fine, coarse = level - smooth, smooth - _box_blur(smooth, 7)
-            # Colour and fine detail vary far less than brightness. Scaled up to match, they are learnt as quickly.
-            inputs = torch.cat([_stretch_colour(image - 0.45) * 3, _stretch_colour(fine + coarse) * 4], 1)
+            inputs = torch.cat([stretch_colour(image - 0.45) * 3, stretch_colour(fine + coarse) * 4], 1)
         features, bottom = self.body(pad_to_multiple(inputs, self.body.multiple).to(self.dtype))
         maps = functional.pixel_shuffle(self.head(features), 2)[..., : image.shape[-2], : image.shape[-1]].float()
         constant, slope, fine_share, coarse_share, mask_logits = maps.split([3, 3, 1, 1, len(MASKS)], 1)
@@ -112,7 +111,3 @@ def _box_blur(image: Tensor, size: int) -> Tensor:
     """As a depthwise convolution, which on a CPU is several times faster than average pooling."""
     padded = functional.pad(image, (size // 2,) * 4, mode="replicate")
     return functional.conv2d(padded, image.new_full((3, 1, size, size), size**-2), groups=3)
-
-
-def _stretch_colour(image: Tensor) -> Tensor:
-    return 3 * image - 2 * image.mean(1, keepdim=True)

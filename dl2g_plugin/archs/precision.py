@@ -11,3 +11,8 @@ def has_native_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def fast_precision(device: torch.device, weights: torch.dtype) -> torch.autocast:
+    """A context in which float32 weights run in bf16, where that is native."""
+    return torch.autocast(device.type, torch.bfloat16, weights == torch.float32 and has_native_bf16(device))

@@ -1,6 +1,6 @@
-"""The convolutional U-Net behind the small DEM."""
+"""The convolutional U-Net behind the small DEM and the small FGRNet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from einops import rearrange
@@ -10,16 +10,27 @@ from dl2g_plugin.archs.blocks import ResidualBlock, TransformerBlock, Upsample, 
 
 
 class ConvUNet(nn.Module):
-    """Levels from half resolution down, with attention at the bottom so that each eye sees the other."""
+    """Levels from 1/`stride` of the resolution down, with attention at the bottom so that all parts see each other.
 
-    def __init__(self, in_channels: int, widths: Sequence[int], depths: Sequence[int], heads: int) -> None:
+    `block` makes a block from its level, its width and its position in the level.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        widths: Sequence[int],
+        depths: Sequence[int],
+        heads: int,
+        stride: int = 2,
+        block: Callable[[int, int, int], nn.Module] = lambda level, width, index: ResidualBlock(width),
+    ) -> None:
         super().__init__()
-        self.multiple = 2 ** len(widths)
-        self.stem = nn.Conv2d(in_channels, widths[0], 4, stride=2, padding=1)
+        self.multiple = stride * 2 ** (len(widths) - 1)
+        self.stem = nn.Conv2d(in_channels, widths[0], stride + 2, stride, padding=1)
         self.encoder, self.decoder = (
             nn.ModuleList(
-                nn.Sequential(*(ResidualBlock(width) for _ in range(depth)))
-                for width, depth in zip(widths, depths, strict=True)
+                nn.Sequential(*(block(level, width, index) for index in range(depth)))
+                for level, (width, depth) in enumerate(zip(widths, depths, strict=True))
             )
             for _ in range(2)
         )
@@ -28,7 +39,7 @@ class ConvUNet(nn.Module):
         self.attention = TransformerBlock(widths[-1], heads)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The features at half resolution and those at the bottom. The sides must divide by `multiple`."""
+        """The features of the first level and those at the bottom. The sides must divide by `multiple`."""
         skips = [self.encoder[0](self.stem(image))]
         for down, level in zip(self.down, self.encoder[1:], strict=True):
             skips.append(level(down(skips[-1])))

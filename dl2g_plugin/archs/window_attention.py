@@ -26,7 +26,7 @@ class WindowAttention(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         batch, height, width, _ = features.shape
-        tokens = self._windows(features.roll((-self.shift, -self.shift), (1, 2)))
+        tokens = self._gather(features)
         if self.modulator is not None:
             tokens = tokens + self.modulator
         query = rearrange(self.query(tokens), "w n (h c) -> w h n c", h=self.heads)
@@ -35,7 +35,10 @@ class WindowAttention(nn.Module):
         attended = functional.scaled_dot_product_attention(query, key, value, bias)
         pattern = "(b r s) h (y x) c -> b (r y) (s x) (h c)"
         attended = rearrange(attended, pattern, b=batch, r=height // self.window, y=self.window)
-        return self.project(attended).roll((self.shift, self.shift), (1, 2))
+        return _rolled(self.project(attended), self.shift, (1, 2))
+
+    def _gather(self, features: Tensor) -> Tensor:
+        return self._windows(_rolled(features, -self.shift, (1, 2)))
 
     def _windows(self, features: Tensor) -> Tensor:
         return rearrange(features, "b (r y) (s x) c -> (b r s) (y x) c", y=self.window, x=self.window)
@@ -51,3 +54,16 @@ class WindowAttention(nn.Module):
         part = self._windows((2 * rows[:, None] + columns)[None, ..., None])
         apart = (part != part.transpose(1, 2)).repeat(batch, 1, 1)
         return torch.where(apart[:, None], -torch.inf, bias)
+
+
+class ScrambledWindowAttention(WindowAttention):
+    """What FGRNet's released code computes: it cuts its windows out of channels and rows, not rows and columns."""
+
+    def _gather(self, features: Tensor) -> Tensor:
+        shifted = _rolled(features, -self.shift, (1, 3))
+        values = rearrange(shifted, "b (r y) w (g c) -> (b g r c y w)", y=self.window, c=self.window)
+        return values.view(-1, self.window**2, features.shape[-1])
+
+
+def _rolled(features: Tensor, shift: int, axes: tuple[int, int]) -> Tensor:
+    return features.roll((shift, shift), axes) if shift else features  # Rolling by zero would still copy.

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+_GREY_SPREAD = 3.5 / 255  # What lossy coding leaves between the channels of a black-and-white photo.
+
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
     """Linear light from sRGB, given as uint8 or as floats in [0, 1]."""
@@ -27,6 +29,19 @@ def to_float(image: np.ndarray) -> np.ndarray:
     if image.dtype.kind == "u":
         return image.astype(np.float32) / np.iinfo(image.dtype).max
     return image.astype(np.float32, copy=False)
+
+
+def light_between(brighter: np.ndarray, darker: np.ndarray) -> np.ndarray:
+    """The sRGB picture, in their own dtype, of the light that one picture has beyond another."""
+    picture = to_srgb(to_linear(brighter) - to_linear(darker))
+    return to_uint8(picture) if brighter.dtype == np.uint8 else picture
+
+
+def is_grey(photo: np.ndarray) -> bool:
+    """Whether an RGB picture is black and white."""
+    step = 1 + max(photo.shape) // 256
+    red, green, blue = to_float(photo[::step, ::step]).transpose(2, 0, 1)
+    return bool(max(np.abs(a - b).max() for a, b in ((red, green), (green, blue), (blue, red))) <= _GREY_SPREAD)
 
 
 def to_mask(picture: np.ndarray) -> np.ndarray:

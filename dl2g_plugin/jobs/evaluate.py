@@ -44,6 +44,7 @@ class Evaluation:
     input: dict[str, float]
     glare_free: int
     no_face: int
+    histogram_matching: str | None = None
 
     def table(self) -> str:
         lines = [f"{self.count} pairs, protocol {self.protocol}, mask: {self.mask}"]
@@ -51,8 +52,11 @@ class Evaluation:
             lines.append(f"{self.glare_free} more have no glare, and are left out of the means")
         if self.no_face:
             lines.append(f"no face was found in {self.no_face}, so their result is the input; see `aligned`")
-        lines.append(f"{'':16}{'result':>9}{'input':>9}")
-        lines += [f"{name:16}{value:9.4f}{self.input[name]:9.4f}" for name, value in self.result.items()]
+        if self.histogram_matching:
+            lines.append(f"histogram matching ({self.histogram_matching}) was used, which sees the ground truth")
+        columns = {"result": self.result} | ({"input": self.input} if self.input else {})
+        lines.append(f"{'':16}" + "".join(f"{heading:>9}" for heading in columns))
+        lines += [f"{name:16}" + "".join(f"{scores[name]:9.4f}" for scores in columns.values()) for name in self.result]
         return "\n".join(lines)
 
 
@@ -92,10 +96,7 @@ def evaluate(
     """Score what `restore` makes of each pair. `out` gets `scores.csv`, `summary.txt` and `comparisons/`."""
     if protocol not in PROTOCOLS:
         raise InputError(f"the protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
-    if out:
-        require_empty(out)
-    if lpips:
-        lpips_network(lpips)  # Fail now if its weights are out of reach.
+    prepare(out, lpips)
     scores, no_face = [], 0
     for files in pairs:
         pair = read_pair(files, PROTOCOLS[protocol])
@@ -112,17 +113,27 @@ def evaluate(
     count, after, before = mean_scores(scores)
     evaluation = Evaluation(count, protocol, described, after, before, len(pairs) - count, no_face)
     if out:
-        (out / "summary.txt").write_text(evaluation.table() + "\n")
-        with (out / "scores.csv").open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as stream:
-            table = csv.writer(stream)
-            table.writerow(["file", *after, *(f"input_{name}" for name in before)])
-            for files, (ours, untouched, _) in zip(pairs, scores, strict=True):
-                values = (
-                    "" if math.isnan(value) else f"{value:.6f}" for value in (*ours.values(), *untouched.values())
-                )
-                # With its folder and suffix, a name cannot be taken for a formula, a number or a date.
-                table.writerow([f"comparisons/{files.name}.png", *values])
+        write_scores(evaluation, [files.name for files in pairs], scores, out)
     return evaluation
+
+
+def prepare(out: Path | None, lpips: str | None) -> None:
+    """Fail now if the folder is taken, or LPIPS's weights are out of reach."""
+    if out:
+        require_empty(out)
+    if lpips:
+        lpips_network(lpips)
+
+
+def write_scores(evaluation: Evaluation, names: list[str], scores: list[PairScores], out: Path) -> None:
+    (out / "summary.txt").write_text(evaluation.table() + "\n")
+    with (out / "scores.csv").open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as stream:
+        table = csv.writer(stream)
+        table.writerow(["file", *evaluation.result, *(f"input_{name}" for name in evaluation.input)])
+        for name, (ours, untouched, _) in zip(names, scores, strict=True):
+            values = ("" if math.isnan(value) else f"{value:.6f}" for value in (*ours.values(), *untouched.values()))
+            # With its folder and suffix, a name cannot be taken for a formula, a number or a date.
+            table.writerow([f"comparisons/{name}.png", *values])
 
 
 def save_png(picture: np.ndarray, folder: Path, name: str) -> None:

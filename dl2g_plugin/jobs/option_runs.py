@@ -12,8 +12,11 @@ import torch
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.jobs.evaluate import Evaluation, Progress, evaluate, save_png
+from dl2g_plugin.jobs.evaluate_flare import PROTOCOL, evaluate_flare
+from dl2g_plugin.photos.flare_sets import find_flare_pairs
 from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs, read_pair
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.training import loop, stock
 from dl2g_plugin.training.option_files import read_option_file
 from dl2g_plugin.training.options import Options, TestOptions
@@ -75,7 +78,11 @@ def evaluate_from_file(
     if launched_processes() > 1:
         raise InputError("basicsr test runs in one process; start it without a launcher")
     root = Path("results", options["name"])
-    pairs = {name: find_pairs(Path(data["dataroot"])) for name, data in options["datasets"].items()}
+    flare = options["protocol"] == PROTOCOL
+    pairs = {
+        name: (find_flare_pairs if flare else find_pairs)(Path(data["dataroot"]))
+        for name, data in options["datasets"].items()
+    }
     for name, data in options["datasets"].items():
         require_empty(root / name)
         if data["use_masks"] and (not pairs[name][0].mask or pairs[name][0].mask_is_answer):
@@ -86,8 +93,18 @@ def evaluate_from_file(
     lpips = None if options["lpips"] == "none" else options["lpips"]
     for name, data in options["datasets"].items():
         out = root / name
-        restore = partial(_restore, pipeline, options, data["use_masks"], out / "visualization")
-        yield out, evaluate(restore, pairs[name], out, protocol=options["protocol"], lpips=lpips, progress=progress)
+        if flare:
+            deflare = partial(_deflare, pipeline, out / "visualization")
+            yield out, evaluate_flare(deflare, pairs[name], out, lpips, options["histogram_matching"], progress)
+        else:
+            restore = partial(_restore, pipeline, options, data["use_masks"], out / "visualization")
+            yield out, evaluate(restore, pairs[name], out, protocol=options["protocol"], lpips=lpips, progress=progress)
+
+
+def _deflare(pipeline: FlarePipeline, out: Path, files: PairFiles, image: np.ndarray) -> np.ndarray:
+    result = np.asarray(pipeline(image).images[0])
+    save_png(result, out, files.name)
+    return result
 
 
 def _restore(

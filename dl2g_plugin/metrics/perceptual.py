@@ -28,13 +28,18 @@ def lpips_network(net: str) -> LPIPS:
     return network.eval().requires_grad_(False).to("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def lpips(result: np.ndarray, target: np.ndarray, net: str = "alex", mask: np.ndarray | None = None) -> float:
-    """The distance of two uint8 RGB pictures. With a boolean `mask`, the mean of its spatial map there."""
+def lpips(
+    result: np.ndarray, target: np.ndarray, net: str = "alex", mask: np.ndarray | None = None, *, rescale: bool = True
+) -> float:
+    """The distance of two uint8 RGB pictures. With a boolean `mask`, the mean of its spatial map there.
+
+    Without `rescale` the network gets [0, 1] where it expects [-1, 1], as under the Flare7K++ protocol.
+    """
     if min(result.shape[:2]) < SMALLEST_SIDE or (mask is not None and not mask.any()):
         return math.nan
     network = lpips_network(net)
     network.spatial = mask is not None
     device = next(network.parameters()).device
     first, second = (torch.from_numpy(to_float(image)).permute(2, 0, 1)[None].to(device) for image in (result, target))
-    distance = network(first, second, normalize=True)[0, 0].cpu().numpy()
+    distance = network(first, second, normalize=rescale)[0, 0].cpu().numpy()
     return float(distance.mean() if mask is None else distance[mask].mean())

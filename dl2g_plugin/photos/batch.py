@@ -1,6 +1,6 @@
 """Run an edit over files and folders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -22,8 +22,8 @@ Status = Literal["fixed", "clean", "no-face", "skipped", "error"]
 class Edit:
     """What was found in one photo, and what to change."""
 
-    faces: int
-    corrections: list[Correction]
+    faces: int | None  # `None` for a job that looks for none.
+    corrections: Iterable[Correction]
 
 
 @dataclass(frozen=True)
@@ -97,5 +97,5 @@ def _edit_file(source: Path, destination: Path, edit: Callable[[np.ndarray], Edi
         data, notes = encode(photo, pixels, file_format) if changed or file_format != photo.format else (photo.data, [])
     with blaming(destination):
         write_atomically(destination, data)
-    status: Status = "fixed" if changed else "clean" if found.faces else "no-face"
-    return FileResult(source, destination, status, found.faces, "; ".join(notes))
+    status: Status = "fixed" if changed else "no-face" if found.faces == 0 else "clean"
+    return FileResult(source, destination, status, found.faces or 0, "; ".join(notes))

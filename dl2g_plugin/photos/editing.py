@@ -5,18 +5,18 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.spatial import KDTree
 
+from dl2g_plugin.imaging.colour import is_grey
 from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.profiles import native_change
 
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
-_GREY_SPREAD = 3  # Levels between channels that lossy coding leaves in a black-and-white photo.
 _ALPHA_WEIGHT = 1000  # More than any distance between colours, so that the nearest entry has the same alpha.
 
 
 def corrected_pixels(photo: Photo, corrections: Iterable[Correction]) -> np.ndarray:
     """A corrected copy of `photo.pixels`. Alpha, and pixels where `delta` is zero, keep their values."""
-    pixels, grey = photo.pixels.copy(), _is_grey(photo.view)
+    pixels, grey = photo.pixels.copy(), is_grey(photo.view)
     peak = np.iinfo(pixels.dtype).max
     for correction in corrections:
         window = photo.upright(pixels)[correction.window]
@@ -32,11 +32,6 @@ def corrected_pixels(photo: Photo, corrections: Iterable[Correction]) -> np.ndar
         else:
             window[touched, 0] = _nearest(photo.palette, edited[touched])
     return pixels
-
-
-def _is_grey(view: np.ndarray) -> bool:
-    step = 1 + max(view.shape) // 256
-    return bool(np.ptp(view[::step, ::step], axis=2).max() <= _GREY_SPREAD)
 
 
 def _nearest(palette: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -1,32 +1,55 @@
-"""Folders of scenes for synthetic lenses to reflect."""
+"""Folders of scenes for synthetic lenses to reflect, and for synthetic flare to fall on."""
 
 from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage import data
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import resize
+from dl2g_plugin.photos.portraits import DEMO
 from dl2g_plugin.photos.reading import list_photos, read_photo
 from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
+from dl2g_plugin.synthesis.night.scenery import Backdrops
 
 
 def load_surroundings(panoramas: str | Path | None, photos: str | Path | None) -> Surroundings:
     """Radiance `.hdr` panoramas from one folder and ordinary photos from another. Either may be `None`."""
-    panorama_files = sorted(Path(panoramas).rglob("*.hdr")) if panoramas else []
-    photo_files = list_photos(Path(photos)) if photos else []
-    for folder, files, kind in ((panoramas, panorama_files, ".hdr panoramas"), (photos, photo_files, "photos")):
-        if folder and not files:
-            raise InputError(f"{folder}: not a folder with {kind} in it")
-    return Surroundings(
-        [_read_panorama(path) for path in panorama_files],
-        [resize(read_photo(path).view, 192, 192) for path in photo_files],
-    )
+    files = scene_files(photos) if photos else []
+    return Surroundings(_load_panoramas(panoramas), [resize(read_photo(path).view, 192, 192) for path in files])
+
+
+def scene_files(source: str | Path) -> list[Path]:
+    """The photos in a folder; for `demo`, scikit-image's public-domain rocket and astronaut."""
+    if source == DEMO:
+        return [Path(data.data_dir) / name for name in ("rocket.jpg", "astronaut.png")]
+    if not (files := list_photos(Path(source))):
+        raise InputError(f"{source}: not a folder with photos in it")
+    return files
+
+
+def load_backdrops(files: list[Path], panoramas: str | Path | None, size: int) -> Backdrops:
+    """Scenes for night pairs of side `size`. Photos are kept in memory, a little larger than that."""
+
+    def reduced(path: Path) -> np.ndarray:
+        photo = read_photo(path).view
+        scale = min(1, 1.25 * size / min(photo.shape[:2]))
+        return resize(photo, round(photo.shape[1] * scale), round(photo.shape[0] * scale))
+
+    return Backdrops.of(list(map(reduced, files)), _load_panoramas(panoramas))
+
+
+def _load_panoramas(folder: str | Path | None) -> list[np.ndarray]:
+    files = sorted(Path(folder).rglob("*.hdr")) if folder else []
+    if folder and not files:
+        raise InputError(f"{folder}: not a folder with .hdr panoramas in it")
+    return [_read_panorama(path) for path in files]
 
 
 def _read_panorama(path: Path) -> np.ndarray:
-    data = np.fromfile(path, np.uint8)
-    panorama = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+    stored = np.fromfile(path, np.uint8)
+    panorama = cv2.imdecode(stored, cv2.IMREAD_UNCHANGED) if stored.size else None
     if panorama is None or panorama.dtype != np.float32:
         raise InputError(f"{path}: not a Radiance HDR file")
     width = min(panorama.shape[1], 2048)

@@ -13,14 +13,14 @@ from torch import Tensor
 
 from dl2g_plugin.archs.dem import DEM, EYEWEAR
 from dl2g_plugin.archs.gcr import GCR
-from dl2g_plugin.archs.precision import has_native_bf16
+from dl2g_plugin.archs.precision import fast_precision
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, cut_band
 from dl2g_plugin.imaging.carry import carry
 from dl2g_plugin.imaging.colour import to_float, to_mask, to_uint8
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
 from dl2g_plugin.imaging.faces import find_eyes
-from dl2g_plugin.pipelines.images import OUTPUT_TYPES, Picture, as_pictures, gather
+from dl2g_plugin.pipelines.images import Picture, as_pictures, check_output_type, gather
 from dl2g_plugin.pipelines.loading import ZooPipeline
 from dl2g_plugin.pipelines.lsdm import LSDM, Formulation, StepCallback
 from dl2g_plugin.pipelines.masks import GLARE_THRESHOLD, EditRegion, feather
@@ -132,8 +132,7 @@ class DL2GPipeline(ZooPipeline):
             callback_on_step_end: Called as `(pipeline, step, timestep, {"latents": canvas})`. It may return
                 that dictionary with another canvas.
         """
-        if output_type not in OUTPUT_TYPES:
-            raise InputError(f"output_type must be one of {', '.join(OUTPUT_TYPES)}, not {output_type!r}")
+        check_output_type(output_type)
         pictures = as_pictures(image)
         generators = generator if isinstance(generator, Sequence) else [generator] * len(pictures)
         masks: Sequence[Picture | None] = [None] * len(pictures) if mask is None else as_pictures(mask)
@@ -195,7 +194,7 @@ class DL2GPipeline(ZooPipeline):
         stages = Stages(self.dem, lsdm, self.gcr, config.edit_region, config.glare_threshold)
         image = rearrange(torch.from_numpy(bands).to(device), "b h w c -> b c h w")
         given = None if marked is None else feather(torch.from_numpy(marked).to(image)[None, None])
-        with torch.autocast(device.type, torch.bfloat16, self.dtype == torch.float32 and has_native_bf16(device)):
+        with fast_precision(device, self.dtype):
             estimate, coarse, detailed, final, mask = stages(image, given, **options)
         if not final.isfinite().all():
             raise InputError("the networks gave values that are not finite: the weights are damaged, or need float32")

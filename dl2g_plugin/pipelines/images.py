@@ -12,6 +12,7 @@ from dl2g_plugin.imaging.colour import to_float, to_uint8
 from dl2g_plugin.imaging.orientation import upright
 
 OUTPUT_TYPES = ("pil", "np", "pt")
+MAX_STRENGTH = 2.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,16 @@ def _from_array(array: np.ndarray) -> Picture:
     if not (pixels.min() >= -1e-3 and pixels.max() <= 1 + 1e-3):
         raise InputError(f"float pictures must lie in [0, 1]; this one spans {pixels.min():g} to {pixels.max():g}")
     return Picture(pixels)
+
+
+def check_output_type(output_type: str) -> None:
+    if output_type not in OUTPUT_TYPES:
+        raise InputError(f"output_type must be one of {', '.join(OUTPUT_TYPES)}, not {output_type!r}")
+
+
+def check_strength(strength: float) -> None:
+    if not 0 <= strength <= MAX_STRENGTH:
+        raise InputError(f"strength must be from 0 to {MAX_STRENGTH:g}, not {strength!r}")
 
 
 def gather(outputs: list[Any], output_type: str) -> Any:

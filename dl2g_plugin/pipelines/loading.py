@@ -20,6 +20,7 @@ from dl2g_plugin.zoo.files import fetch
 
 CARD = "README.md"
 _LIBRARIES = ("dl2g_plugin", "diffusers")
+_COMMANDS = {"DL2GPipeline": "restore", "FlarePipeline": "deflare"}
 _HUB_ARGUMENTS = ("revision", "cache_dir", "token", "local_files_only", "force_download")
 
 
@@ -51,6 +52,8 @@ class ZooPipeline(DiffusionPipeline):
             raise InputError(f"{name}: not a pipeline folder, since it has no {cls.config_name}")
 
         index = cls.load_config(folder)
+        if (kind := index.get("_class_name")) in _COMMANDS and kind not in (base.__name__ for base in cls.__mro__):
+            raise InputError(f"{name} is a {kind}, which is for `dl2g {_COMMANDS[kind]}`")
         for part, entry in index.items():
             # diffusers would import whichever module the index names.
             if isinstance(entry, list) and entry[0] is not None and entry[0].partition(".")[0] not in _LIBRARIES:

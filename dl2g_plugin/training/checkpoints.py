@@ -5,7 +5,6 @@
 """
 
 import math
-import pickle
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -13,10 +12,10 @@ from typing import Any
 
 import torch
 
+from dl2g_plugin.archs.checkpoint_files import FORMAT_VERSION
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.photos.writing import write_atomically
 
-FORMAT_VERSION = 1
 EXPERIMENTS = Path("experiments")
 
 
@@ -34,19 +33,6 @@ def write_checkpoint(content: dict[str, Any], path: Path) -> None:
     stream = BytesIO()
     torch.save({"format_version": FORMAT_VERSION, **content}, stream)
     write_atomically(path, stream.getvalue())
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Load tensors and plain data only; nothing in the file can run."""
-    try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, KeyError) as error:
-        raise InputError(f"{path}: not a checkpoint, or a damaged one") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: not a checkpoint")
-    if content.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{path}: written by a later release of dl2g-plugin; upgrade to open it")
-    return content
 
 
 def latest_state(run: Path) -> Path | None:

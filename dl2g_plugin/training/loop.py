@@ -15,8 +15,9 @@ from basicsr.models import build_model
 from basicsr.utils import get_root_logger
 from torch.utils.data import DataLoader
 
+from dl2g_plugin.archs.checkpoint_files import read_checkpoint
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import EXPERIMENTS, Position, read_checkpoint, state_to_resume
+from dl2g_plugin.training.checkpoints import EXPERIMENTS, Position, state_to_resume
 from dl2g_plugin.training.datasets.building import seeded_dataset
 from dl2g_plugin.training.datasets.sampler import step_batches
 from dl2g_plugin.training.datasets.samples import Seeded, collate

@@ -1,6 +1,10 @@
-"""Losses on a Bx3xHxW error, from which the unknown pixels have been zeroed."""
+"""Losses on Bx3xHxW pictures, most of them on an error from which the unknown pixels have been zeroed."""
 
+from collections.abc import Callable
+
+import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 def root_mean_square(error: Tensor) -> Tensor:
@@ -22,14 +26,29 @@ def colour_error(error: Tensor) -> Tensor:
     return root_mean_square(error - error.mean(1, keepdim=True))
 
 
+def dissimilarity(result: Tensor, target: Tensor) -> Tensor:
+    """1 - SSIM of two pictures, as PBFG's loss has it: Gaussian windows of 11 pixels, padded with zeros."""
+    bell = torch.exp(-((torch.arange(11, device=result.device) - 5) ** 2) / (2 * 1.5**2))
+    maps = torch.cat([result, target, result * target, result**2 + target**2], 1)
+    for shape in ((11, 1), (1, 11)):
+        kernel = (bell / bell.sum()).view(1, 1, *shape).expand(maps.shape[1], -1, -1, -1)
+        maps = functional.conv2d(maps, kernel, padding="same", groups=len(kernel))
+    x, y, products, squares = maps.chunk(4, 1)
+    likeness = (2 * x * y + 0.01**2) * (2 * (products - x * y) + 0.03**2)
+    return 1 - (likeness / ((x * x + y * y + 0.01**2) * (squares - x * x - y * y + 0.03**2))).mean()
+
+
+IMAGE_LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
+    "rms": root_mean_square,
+    "mse": lambda error: error.square().mean(),
+    "l1": lambda error: error.abs().mean(),
+    "edge": edge_error,
+    "colour": colour_error,
+}
+
+
 def image_losses(error: Tensor) -> dict[str, Tensor]:
-    return {
-        "rms": root_mean_square(error),
-        "mse": error.square().mean(),
-        "l1": error.abs().mean(),
-        "edge": edge_error(error),
-        "colour": colour_error(error),
-    }
+    return {name: loss(error) for name, loss in IMAGE_LOSSES.items()}
 
 
 IMAGE_LOSS_WEIGHTS = {"rms": 1.0, "mse": 0.0, "l1": 1.0, "edge": 0.5, "colour": 1.0}

@@ -63,7 +63,7 @@ class Metric(Typed):
 
     @model_validator(mode="after")
     def _distances_fall(self) -> "Metric":
-        self.better = self.better or ("lower" if self.type in ("calculate_lpips", "calculate_niqe") else "higher")
+        self.better = self.better or ("lower" if self.type.endswith(("_lpips", "_niqe")) else "higher")
         return self
 
 
@@ -93,7 +93,7 @@ class Options(ModelOptions):
     """A file for `basicsr train`."""
 
     name: FolderName = Field(description="The run's folder under ./experiments.")
-    model_type: str = Field(description="DEMModel, LSDMModel or GCRModel.")
+    model_type: str = Field(description="DEMModel, LSDMModel, GCRModel or FGRNetModel.")
     num_gpu: Gpus = "auto"
     scale: Literal[1] = 1
     manual_seed: NonNegativeInt = Field(default=0, description="Decides the first weights, the data order and noise.")
@@ -108,10 +108,11 @@ class TestedStages(Section):
     pretrain_network_dem: Location | None = None
     pretrain_network_lsdm: Location | None = None
     pretrain_network_gcr: Location | None = None
+    pretrain_network_fgrnet: Location | None = None
 
 
 class TestSet(Section):
-    dataroot: Location = Field(description="A folder of pairs, in the layout of ReyeR or of SHIQ.")
+    dataroot: Location = Field(description="A folder of pairs, in the layout of ReyeR, SHIQ or Flare7K++.")
     use_masks: bool = Field(default=False, description="With `aligned`, give the model the files in mask/.")
 
 
@@ -125,5 +126,14 @@ class TestOptions(Section):
     datasets: dict[FolderName, TestSet] = Field(min_length=1)
     aligned: bool = Field(default=False, description="Run the stages on the whole picture, without finding faces.")
     steps: PositiveInt | None = Field(default=None, description="Diffusion steps; by default the model's own.")
-    protocol: Literal["dl2g", "native"] = Field(default="dl2g", description="At 256x256, or at each picture's size.")
+    protocol: Literal["dl2g", "native", "flare7k"] | None = Field(default=None, description="By default the paper's.")
     lpips: Literal["alex", "vgg", "none"] = "alex"
+    histogram_matching: Literal["per-channel", "pooled"] | None = Field(default=None, description="Sees the target.")
+
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> "TestOptions":
+        flare = bool(self.path.pretrain_network_fgrnet)
+        self.protocol = self.protocol or ("flare7k" if flare else "dl2g")
+        if flare != (self.protocol == "flare7k") or (self.histogram_matching and not flare):
+            raise ValueError("the protocol flare7k and histogram_matching go with path:pretrain_network_fgrnet")
+        return self

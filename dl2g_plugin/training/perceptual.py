@@ -26,16 +26,22 @@ class VGGLoss(nn.Module):
         vgg_type: `vgg19` from torchvision, or `vgg16` from the Hugging Face Hub.
         criterion: `l1` or `l2`.
         loss_weight: Multiplies the sum.
+        use_input_norm: Normalise as for ImageNet. Flare7K++ does not.
     """
 
     def __init__(
-        self, layer_weights: dict[str, float], vgg_type: str = "vgg19", criterion: str = "l1", loss_weight: float = 1.0
+        self,
+        layer_weights: dict[str, float],
+        vgg_type: str = "vgg19",
+        criterion: str = "l1",
+        loss_weight: float = 1.0,
+        use_input_norm: bool = True,
     ) -> None:
         super().__init__()
         require_known([vgg_type], _LAYOUTS, "unknown vgg_type")
         require_known([criterion], _CRITERIA, "unknown criterion")
         require_known(layer_weights, NAMES[vgg_type], "unknown layer")
-        self.criterion = _CRITERIA[criterion]
+        self.criterion, self.use_input_norm = _CRITERIA[criterion], use_input_norm
         self.weights = {NAMES[vgg_type].index(name): weight * loss_weight for name, weight in layer_weights.items()}
         layers = make_layers(cfgs[_LAYOUTS[vgg_type]])
         layers.load_state_dict(trunks.feature_weights(vgg_type))
@@ -45,7 +51,9 @@ class VGGLoss(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, result: Tensor, target: Tensor) -> Tensor:
-        ours, theirs = (normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]) for x in (result, target.detach()))
+        ours, theirs = result, target.detach()
+        if self.use_input_norm:
+            ours, theirs = (normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]) for x in (ours, theirs))
         total = torch.zeros((), device=result.device)
         for index, layer in enumerate(self.layers):
             ours, theirs = layer(ours), layer(theirs)

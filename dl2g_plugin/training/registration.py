@@ -5,9 +5,12 @@ from typing import Any
 from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTRY, METRIC_REGISTRY, MODEL_REGISTRY
 
 from dl2g_plugin.training import schema
+from dl2g_plugin.training.datasets.flare import FlareTemplateDataset, PairedFlareDataset, SyntheticFlareDataset
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
 from dl2g_plugin.training.datasets.paired import PairedGlareDataset
+from dl2g_plugin.training.flare_metrics import FLARE_METRICS
 from dl2g_plugin.training.models.dem import DEMModel
+from dl2g_plugin.training.models.fgrnet import FGRNetModel
 from dl2g_plugin.training.models.gcr import GCRModel
 from dl2g_plugin.training.models.lsdm import LSDMModel
 from dl2g_plugin.training.models.stage import StageModel
@@ -20,9 +23,10 @@ def register() -> None:
     for registry, entries in (
         (ARCH_REGISTRY, NETWORKS.values()),
         (DATASET_REGISTRY, (SyntheticGlareDataset, PairedGlareDataset)),
-        (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel)),
+        (DATASET_REGISTRY, (SyntheticFlareDataset, FlareTemplateDataset, PairedFlareDataset)),
+        (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel, FGRNetModel)),
         (LOSS_REGISTRY, (VGGLoss,)),
-        (METRIC_REGISTRY, (calculate_lpips,)),
+        (METRIC_REGISTRY, (calculate_lpips, *FLARE_METRICS)),
     ):
         for entry in entries:
             if entry.__name__ not in registry or registry.get(entry.__name__) is not entry:

@@ -12,8 +12,9 @@ from unittest.mock import patch
 import yaml
 from basicsr.utils import check_resume
 
+from dl2g_plugin.archs.checkpoint_files import read_checkpoint
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.training.checkpoints import EXPERIMENTS, read_checkpoint, state_to_resume
+from dl2g_plugin.training.checkpoints import EXPERIMENTS, state_to_resume
 from dl2g_plugin.training.processes import count_gpus, launched_processes
 from dl2g_plugin.zoo.files import require_empty
 

@@ -10,17 +10,20 @@ from basicsr.utils.registry import ARCH_REGISTRY
 from diffusers import ModelMixin, UNet2DModel
 from torch import Tensor
 
+from dl2g_plugin.archs.checkpoint_files import read_checkpoint, read_weights
 from dl2g_plugin.archs.dem import DEM
+from dl2g_plugin.archs.fgrnet import FGRNet
 from dl2g_plugin.archs.gcr import GCR
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
+from dl2g_plugin.pipelines.flare import FlarePipeline
+from dl2g_plugin.pipelines.loading import ZooPipeline
 from dl2g_plugin.pipelines.lsdm import LSDM, Formulation
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
-from dl2g_plugin.training.checkpoints import read_checkpoint
 from dl2g_plugin.training.schema import construct, entries, require_known
 from dl2g_plugin.zoo.catalogue import CATALOGUE
 
-NETWORKS: dict[str, Any] = {"dem": DEM, "lsdm": UNet2DModel, "gcr": GCR}
+NETWORKS: dict[str, Any] = {"dem": DEM, "lsdm": UNet2DModel, "gcr": GCR, "fgrnet": FGRNet}
 _FORMULATION_KEYS = [field.name for field in fields(Formulation)]
 _SCHEDULER_KEYS = list(signature(PatchAveragingScheduler).parameters)
 
@@ -58,6 +61,8 @@ def load_stage(source: Source, stage: str) -> StoredStage:
             network = construct(classes, content["network_g"], str(path))
         network.load_state_dict(content["params_ema"])
         diffusion, region = content["diffusion"], content["edit_region"]
+    elif stage == "fgrnet":
+        network, diffusion, region = FlarePipeline.from_pretrained(source).fgrnet, {}, "all"
     else:
         pipeline = DL2GPipeline.from_pretrained(source)
         if (network := getattr(pipeline, stage)) is None:
@@ -71,8 +76,7 @@ def load_weights(source: Source, stage: str, key: str) -> dict[str, Tensor]:
     """Weights to start from. Any BasicSR checkpoint or bare state dictionary will do."""
     if (path := _checkpoint_file(source)) is None:
         return load_stage(source, stage).network.state_dict()
-    content = read_checkpoint(path)
-    return content.get(key) or content.get("params") or content
+    return read_weights(path, key)
 
 
 def build_lsdm(denoiser: UNet2DModel, diffusion: dict[str, Any]) -> LSDM:
@@ -91,8 +95,12 @@ def build_lsdm(denoiser: UNet2DModel, diffusion: dict[str, Any]) -> LSDM:
     return LSDM(denoiser, scheduler, formulation)
 
 
-def assemble(dem: Source | None, lsdm: Source | None, gcr: Source | None) -> DL2GPipeline:
+def assemble(dem: Source | None, lsdm: Source | None, gcr: Source | None, fgrnet: Source | None = None) -> ZooPipeline:
     """A pipeline of the stages that are given. It edits the region that the last of them was trained on."""
+    if fgrnet and (dem or lsdm or gcr):
+        raise InputError("a pipeline has either an FGRNet or the eyeglass stages, not both")
+    if fgrnet:
+        return FlarePipeline(load_stage(fgrnet, "fgrnet").network)
     sources = {"dem": dem, "lsdm": lsdm, "gcr": gcr}
     stored = {stage: load_stage(source, stage) for stage, source in sources.items() if source}
     scheduler, formulation = PatchAveragingScheduler(), Formulation()

@@ -14,6 +14,7 @@ from accelerate.utils import broadcast, gather_object
 from basicsr.utils.registry import METRIC_REGISTRY
 from einops import rearrange
 
+from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import resize
 from dl2g_plugin.imaging.colour import to_uint8
 from dl2g_plugin.metrics.means import PairScores, mean_scores
@@ -24,7 +25,7 @@ from dl2g_plugin.training.schema import entries, require_known
 if TYPE_CHECKING:
     from dl2g_plugin.training.models.stage import StageModel
 
-_SHEET_ROWS = 12
+_SHEET_ROWS, _SHEET_WIDTH = 12, 768
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,28 @@ class Validator:
         self.dataset, self.metrics = dataset, {name: _metric(name, options) for name, options in metrics.items()}
         self.sign = -1 if next(iter(metrics.values()), {}).get("better") == "lower" else 1
         blank = np.zeros((128, 128, 3), np.uint8)
-        self._measure(blank, blank + 1, np.ones((128, 128), bool))  # A mistake shows now, not hours in.
+        self._measure(blank, blank + 1, None, blank)  # A mistake shows now, not hours in.
 
     def check_data(self, accelerator: Accelerator) -> None:
         """Read every pair now, rather than find a bad one at the first validation."""
         for index in self._share(accelerator):
-            checked(collate([self.dataset[index, index]]))
+            batch = checked(collate([self.dataset[index, index]]))
+            if "flare_mask" not in batch and (names := [name for name, m in self.metrics.items() if _needs_mask(m)]):
+                raise InputError(f"val:metrics:{names[0]} needs a PairedFlareDataset with a mask/ folder")
 
     def _share(self, accelerator: Accelerator) -> range:
         return range(accelerator.process_index, len(self.dataset), accelerator.num_processes)
 
-    def _measure(self, image: np.ndarray, target: np.ndarray, region: np.ndarray) -> dict[str, float]:
+    def _measure(
+        self, image: np.ndarray, target: np.ndarray, region: np.ndarray | None, mask: np.ndarray | None
+    ) -> dict[str, float]:
         if not self.metrics:
             return {"psnr": psnr(image, target, region)}
         # BasicSR's metrics take BGR from 0 to 255, and its PSNR is infinite for equal pictures.
+        pictures = {"img": image[..., ::-1], "img2": target[..., ::-1]}
+        masked = pictures | {"mask": None if mask is None else mask[..., ::-1]}
         values = {
-            name: float(metric(img=image[..., ::-1], img2=target[..., ::-1])) for name, metric in self.metrics.items()
+            name: float(metric(**masked if _needs_mask(metric) else pictures)) for name, metric in self.metrics.items()
         }
         return {name: CEILING if value == np.inf else value for name, value in values.items()}
 
@@ -72,19 +79,25 @@ class Validator:
             model.feed_data(checked(collate([self.dataset[index, index]])))
             (batch,) = model.batches
             torch.manual_seed(index)  # The same noise every time and in any process, so that scores compare.
-            images = torch.cat([batch["lq"], model.run(model.stages, batch).final.nan_to_num(), batch["gt"]])
+            images = torch.cat([batch["lq"], model.restore(batch).nan_to_num(), batch["gt"]])
             image, result, target = triple = to_uint8(rearrange(images, "three c h w -> three h w c").cpu().numpy())
-            region = batch["region"][0, 0].cpu().numpy() > 0.5
-            ours, untouched = (self._measure(picture, target, region) for picture in (result, image))
+            region = batch["region"][0, 0].cpu().numpy() > 0.5 if "region" in batch else None
+            mask = to_uint8(batch["flare_mask"][0].permute(1, 2, 0).cpu().numpy()) if "flare_mask" in batch else None
+            ours, untouched = (self._measure(picture, target, region, mask) for picture in (result, image))
             scores = PairScores(ours, untouched, np.array_equal(image, target))
             own.append((index, scores, np.hstack(list(triple)) if index < _SHEET_ROWS else None))
         if len(everyone := gather_object(own)) < len(self.dataset):
             return None
         _, pairs, rows = zip(*sorted(everyone, key=lambda item: item[0]), strict=True)
         count, after, before = mean_scores(pairs)
-        width = rows[0].shape[1]
+        width = min(rows[0].shape[1], _SHEET_WIDTH)
         sheet = np.vstack([resize(row, width, max(1, len(row) * width // row.shape[1])) for row in rows[:_SHEET_ROWS]])
         return Scores(count, after, before, self.sign * next(iter(after.values())), sheet)
+
+
+def _needs_mask(metric: Callable[..., float]) -> bool:
+    mask = signature(metric).parameters.get("mask")
+    return mask is not None and mask.default is mask.empty
 
 
 def _metric(name: str, options: dict[str, Any]) -> Callable[..., float]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from dl2g_plugin.errors import InputError
 
 DEFAULT_MODEL = "dl2g-small"
-DEFAULT_LICENCE = "cc-by-nc-sa-4.0"  # The bundled weights' terms, which pass on to anything trained from them.
+DEFAULT_FLARE_MODEL = "fgrnet-small"
+DEFAULT_LICENCE = "cc-by-nc-sa-4.0"  # Of dl2g-small and of the published flare data. It passes on to what they train.
 CATALOGUE_FILE = Path(__file__).with_name("catalogue.json")
 WEIGHTS = Path(__file__).with_name("weights")
 

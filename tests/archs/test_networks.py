@@ -1,13 +1,17 @@
 import pytest
 import torch
 
-from dl2g_plugin import DEM, GCR
+from dl2g_plugin import DEM, GCR, FGRNet
 from dl2g_plugin.archs.blocks import TransformerBlock
 from dl2g_plugin.archs.dem import degradation, invert
 
 NETWORKS = {
     "DEM": (lambda: DEM([8, 16, 16], [1, 1, 1], 2), lambda network, image: network(image).restored),
     "GCR": (lambda: GCR([8, 16, 16], 2), lambda network, image: network(image, image, (image[:, :1] > 0.9).float())),
+    "FGRNet": (
+        lambda: FGRNet([16] * 3, [1] * 3, backbone="conv", size=128),
+        lambda network, image: network(image)[:, :3],
+    ),
 }
 
 

@@ -1,6 +1,5 @@
 """Eye bands with synthetic glare, made on demand from a folder of faces."""
 
-import zlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from dl2g_plugin.photos.scenes import load_surroundings
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.synthesis.fields import log_uniform, pick
 from dl2g_plugin.training.datasets.options import SyntheticOptions
-from dl2g_plugin.training.datasets.samples import Sample, as_tensors
+from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
 from dl2g_plugin.training.stored import load_stage
 
 # How often each kind of sample is drawn: (the face's own eyewear, glasses are drawn on it, glare is added).
@@ -75,13 +74,7 @@ class SyntheticGlareDataset(Dataset):
 
     def _files(self) -> list[Path]:
         files = face_files(self.opt["dataroot_gt"])
-        if not self.opt["holdout"] or self.opt["dataroot_gt"] == DEMO:
-            return files
-        if len(files) < 2:
-            raise InputError(f"{self.opt['dataroot_gt']}: training and validation need a photo each, and there is one")
-        files.sort(key=lambda path: zlib.crc32(path.name.encode(errors="replace")))
-        held = min(len(files) - 1, max(2, round(len(files) * self.opt["holdout"])))
-        return files[:held] if self.opt["phase"] == "val" else files[held:]
+        return files if self.opt["dataroot_gt"] == DEMO else share_of(files, self.opt)
 
     def __len__(self) -> int:
         return self.opt["num_samples"]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from dl2g_plugin.training.schema import Location, Section
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
@@ -21,18 +21,47 @@ class DatasetOptions(Section):
     num_worker_per_gpu: NonNegativeInt = Field(default=0, description="Loader processes; 0 loads between steps.")
 
 
-class SyntheticOptions(DatasetOptions):
-    dataroot_gt: Location = Field(description="A folder of face photos, or `demo`.")
+class MadeOptions(DatasetOptions):
+    """Of any dataset that makes its pairs on demand."""
+
+    dataroot_gt: Location = Field(description="A folder of clean photos, or `demo`.")
     holdout: float = Field(default=0, ge=0, lt=1, description="The share of the photos kept for validation.")
+    negatives: bool = Field(default=True, description="Also give pictures that need no change.")
+    num_samples: PositiveInt = Field(default=4_000_000, description="How many different pairs there are.")
+    seed: NonNegativeInt = Field(default=0, description="Chooses the pairs.")
+
+
+class SyntheticOptions(MadeOptions):
     eyewear_labels: Annotated[list[Location], BeforeValidator(_listed)] = Field(
         default=[], description="CSV files with the columns file and eyewear."
     )
     inspector: Location | None = Field(default=DEFAULT_MODEL, description="The DEM that finds and traces real glasses.")
     dataroot_panoramas: Location | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
     dataroot_scenes: Location | None = Field(default=None, description="A folder of photos to reflect.")
-    negatives: bool = Field(default=True, description="Also give faces without glasses, and glasses without glare.")
-    num_samples: PositiveInt = Field(default=4_000_000, description="How many different pairs there are.")
-    seed: NonNegativeInt = Field(default=0, description="Chooses the pairs.")
+
+
+class NightOptions(MadeOptions):
+    gt_size: int = Field(default=256, ge=32, description="The side of a pair.")
+    dataroot_panoramas: Location | None = Field(default=None, description="A folder of .hdr panoramas, as more scenes.")
+
+
+class TemplateSource(Section):
+    dataroot: Location = Field(description="A folder of templates, in the layout of PBFG, Flare7K or Flare-R.")
+    ratio: PositiveFloat = Field(default=1, description="How often it is drawn, relative to the other sources.")
+    ghosts: bool = Field(default=True, description="Add one of its ghosts, if it has any.")
+
+
+class TemplateOptions(MadeOptions):
+    templates: list[TemplateSource] = Field(min_length=1, description="Where the flare comes from.")
+    recipe: Literal["pbfg", "pbfg-release", "flare7kpp"] = Field(default="pbfg", description="Whose augmentation.")
+    gt_size: PositiveInt = Field(default=512, description="The side of a pair.")
+    negatives: Literal[False] = Field(default=False, description="The papers put flare on every picture.")
+
+
+class PairedFlareOptions(DatasetOptions):
+    dataroot: Location = Field(description="A folder with input/, gt/ and perhaps mask/.")
+    gt_size: PositiveInt = Field(default=512, description="The side of a training crop.")
+    use_hflip: bool = Field(default=True, description="Mirror half of the training pairs.")
 
 
 class PairedOptions(DatasetOptions):
@@ -61,8 +90,12 @@ class OtherOptions(DatasetOptions):
 _BY_TYPE: dict[str, type[DatasetOptions]] = {
     "SyntheticGlareDataset": SyntheticOptions,
     "PairedGlareDataset": PairedOptions,
+    "SyntheticFlareDataset": NightOptions,
+    "FlareTemplateDataset": TemplateOptions,
+    "PairedFlareDataset": PairedFlareOptions,
     "PairedImageDataset": BasicSRPairedOptions,
 }
+_MADE = [name for name, options in _BY_TYPE.items() if issubclass(options, MadeOptions)]
 
 
 class Datasets(Section):
@@ -76,7 +109,7 @@ class Datasets(Section):
         if "holdout" in val:
             raise ValueError("holdout belongs under train, and then holds for both")
         inherited = dict(train) if val.get("type", train["type"]) == train["type"] else {}
-        if inherited.get("type") != "SyntheticGlareDataset":
+        if inherited.get("type") not in _MADE:
             inherited = {
                 key: value for key, value in inherited.items() if not key.startswith(("dataroot", "meta_info"))
             }
@@ -84,7 +117,7 @@ class Datasets(Section):
             inherited["holdout"] = 0
         else:
             train["holdout"] = inherited["holdout"] = train.get("holdout") or 0.05
-        if val.get("type", train["type"]) == "SyntheticGlareDataset":
+        if val.get("type", train["type"]) in _MADE:
             inherited |= {"num_samples": 64, "negatives": False, "seed": 1}
         self.train, self.val = (
             _BY_TYPE.get(str(values["type"]), OtherOptions).check({**values, "phase": phase}, phase)

@@ -2,10 +2,13 @@
 
 `lq` and `gt` are 3xHxW sRGB in [0, 1]. `masks` has the lens, glare and lost planes, and `eyewear` is an index into
 `EYEWEAR`. `known` is 0 where the target is not to be trusted, and `region` is 1 where validation scores. `edit_mask`,
-if there is one, is the eye area as a file gave it. A dataset need give only `lq` and `gt`.
+if there is one, is the eye area as a file gave it. A flare sample has instead the `gamma` that
+encodes it, and perhaps its `flare` layer or its coloured `flare_mask`. A dataset need give only `lq` and `gt`.
 """
 
 import random
+import zlib
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -20,6 +23,17 @@ from dl2g_plugin.imaging.colour import to_uint8
 from dl2g_plugin.photos.paired import changed_pixels
 
 Sample = dict[str, Tensor]
+
+
+def share_of(files: list[Path], opt: dict[str, Any]) -> list[Path]:
+    """The photos of a dataset's phase, if some are held out for validation."""
+    if not opt["holdout"]:
+        return files
+    if len(files) < 2:
+        raise InputError(f"{opt['dataroot_gt']}: training and validation need a photo each, and there is one")
+    files = sorted(files, key=lambda path: zlib.crc32(path.name.encode(errors="replace")))
+    held = min(len(files) - 1, max(2, round(len(files) * opt["holdout"])))
+    return files[:held] if opt["phase"] == "val" else files[held:]
 
 
 def as_tensors(planes: dict[str, np.ndarray], mirrored: bool) -> Sample:
@@ -45,6 +59,8 @@ def completed(sample: dict[str, Any]) -> Sample:
         names = sample.get("lq_path", "lq"), sample.get("gt_path", "gt")
         raise InputError(f"{names[0]} is {tuple(image.shape)}, but {names[1]} is {tuple(target.shape)}")
     tensors = {key: value for key, value in sample.items() if isinstance(value, Tensor)}
+    if "gamma" in tensors:
+        return tensors
     if "masks" not in tensors:
         pictures = (to_uint8(picture.permute(1, 2, 0).numpy()) for picture in (image, target))
         tensors |= as_tensors({"masks": derived_masks(*pictures)}, mirrored=False)

@@ -11,10 +11,10 @@ from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
-from dl2g_plugin.training.models.stage import StageModel
+from dl2g_plugin.training.models.eyeglass import EyeglassModel
 
 
-class DEMModel(StageModel):
+class DEMModel(EyeglassModel):
     """Fits the degradation map, the masks and the eyewear. The paper's loss is `map` alone."""
 
     stage = "dem"

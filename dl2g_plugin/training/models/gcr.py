@@ -8,11 +8,11 @@ from torch import Tensor
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
-from dl2g_plugin.training.models.stage import StageModel
+from dl2g_plugin.training.models.eyeglass import EyeglassModel
 from dl2g_plugin.training.stored import build_lsdm
 
 
-class GCRModel(StageModel):
+class GCRModel(EyeglassModel):
     """Eq. 12, on what the frozen earlier stages really produce. `diffusion` may make their sampling cheaper."""
 
     stage = "gcr"

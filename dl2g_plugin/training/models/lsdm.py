@@ -10,12 +10,12 @@ from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
-from dl2g_plugin.training.models.stage import StageModel
+from dl2g_plugin.training.models.eyeglass import EyeglassModel
 from dl2g_plugin.training.schema import require_known
 from dl2g_plugin.training.stored import build_lsdm
 
 
-class LSDMModel(StageModel):
+class LSDMModel(EyeglassModel):
     """Algorithm 1 on random patches, each with a timestep of its own. The losses compare what the denoiser predicts."""
 
     stage = "lsdm"

@@ -1,6 +1,5 @@
-"""What the three stages' models have in common."""
+"""What all our models have in common."""
 
-import hashlib
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
@@ -15,14 +14,12 @@ from basicsr.utils.registry import ARCH_REGISTRY, LOSS_REGISTRY
 from torch import Tensor, nn
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.pipelines.masks import feather
-from dl2g_plugin.pipelines.stages import StageResults, Stages
 from dl2g_plugin.training.checkpoints import write_checkpoint
 from dl2g_plugin.training.datasets.samples import Sample, Seeded
 from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
 from dl2g_plugin.training.options import ModelOptions, Paths, Validation
 from dl2g_plugin.training.schema import construct, entries, require_known
-from dl2g_plugin.training.stored import NETWORKS, StoredStage, load_stage, load_weights
+from dl2g_plugin.training.stored import NETWORKS, load_weights
 from dl2g_plugin.training.validation import Validator
 
 _SCALER_PATIENCE = 50
@@ -32,11 +29,10 @@ _REBUILDING_OPTIONS = ("network_g", "diffusion", "edit_region")
 
 
 class StageModel(BaseModel):
-    """One network with its averaged copy, optimiser and schedule. A stage adds `losses` and `stages`."""
+    """One network with its averaged copy, optimiser and schedule. A stage adds `losses` and `restore`."""
 
     stage: ClassVar[str]
     default_loss_weights: ClassVar[dict[str, float]]
-    stages: Stages  # All stages up to this one, which has its averaged weights.
 
     def __init__(self, opt: dict[str, Any]) -> None:
         # BasicSR's own parser adds keys of its own, so only ours are checked here.
@@ -82,6 +78,10 @@ class StageModel(BaseModel):
         """The unweighted terms under the names of `default_loss_weights`, then the picture made and its target."""
         raise NotImplementedError
 
+    def restore(self, batch: Sample) -> Tensor:
+        """What the averaged weights make of `lq`."""
+        raise NotImplementedError
+
     def _load_pretrained(self, paths: dict[str, Any]) -> None:
         source, own = paths["pretrain_network_g"], self.net_g.state_dict()
         stored = load_weights(source, self.stage, paths["param_key_g"])
@@ -91,21 +91,6 @@ class StageModel(BaseModel):
             raise InputError(f"{source}: {len(misfits)} tensors do not fit network_g, such as {misfits[0]}")
         self.net_g.load_state_dict(fitting, strict=False)
         get_root_logger().info(f"Starting from {len(fitting)} of {len(own)} tensors of {source}")
-
-    def frozen(self, stage: str) -> StoredStage | None:
-        """An earlier stage, unless the options leave it out."""
-        if not (source := self.opt["path"][f"pretrain_network_{stage}"]):
-            return None
-        stored = load_stage(source, stage)
-        values = (tensor.numpy().tobytes() for tensor in stored.network.state_dict().values())
-        self.fingerprints[stage] = hashlib.sha256(b"".join(values)).hexdigest()
-        stored.network.to(self.device)
-        return stored
-
-    def run(self, stages: Stages, batch: Sample) -> StageResults:
-        given = batch.get("edit_mask") if stages.edit_region == "lenses" else None
-        with self.accelerator.autocast():
-            return stages(batch["lq"], None if given is None else feather(given))
 
     @cached_property
     def accelerator(self) -> Accelerator:

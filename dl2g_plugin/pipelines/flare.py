@@ -1,0 +1,124 @@
+"""The flare pipeline: FGRNet on a reduced copy, and the correction back."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from diffusers.utils import BaseOutput
+from einops import rearrange
+
+from dl2g_plugin.archs.fgrnet import FGRNet
+from dl2g_plugin.archs.precision import fast_precision
+from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.colour import is_grey, light_between, to_float
+from dl2g_plugin.imaging.correction import apply_corrections
+from dl2g_plugin.imaging.enlarging import SmoothChange
+from dl2g_plugin.pipelines.images import as_pictures, check_output_type, check_strength, gather
+from dl2g_plugin.pipelines.loading import ZooPipeline
+
+_SQUASH = 1.5  # A photo up to this oblong is squashed into one tile.
+_MOST_TILES = 24
+
+
+@dataclass
+class FlarePipelineOutput(BaseOutput):
+    """One entry for each input in every field."""
+
+    images: Any
+    flare_found: list[bool]
+    flares: Any = None  # On request, the light that was taken away, on black.
+
+
+class FlarePipeline(ZooPipeline):
+    """Removes glare, streaks and ghosts from photos of lamps.
+
+    Args:
+        fgrnet: The network.
+        threshold: The root mean square change, on the scale 0 to 1, below which a photo is left as it is.
+    """
+
+    networks = ("fgrnet",)
+
+    def __init__(self, fgrnet: FGRNet, threshold: float = 0.004) -> None:
+        super().__init__()
+        self.register_modules(fgrnet=fgrnet.eval())
+        self.register_to_config(threshold=threshold)
+
+    def __call__(
+        self,
+        image: Any,
+        *,
+        strength: float = 1.0,
+        return_flare: bool = False,
+        generator: Any = None,
+        output_type: str = "pil",
+        return_dict: bool = True,
+    ) -> Any:
+        """Remove the flare from one picture or several, each of any size.
+
+        Args:
+            image: PIL images, HxWxC arrays or CxHxW tensors, alone, in a list or as a batch. Floats lie in [0, 1].
+            strength: The share of the correction that is applied.
+            return_flare: Also give `flares`.
+            generator: Accepted as by any pipeline. Nothing here is random.
+            output_type: `pil`, `np` or `pt`.
+            return_dict: `False` returns the fields of `FlarePipelineOutput` as a tuple.
+        """
+        check_output_type(output_type)
+        images, found, flares = [], [], []
+        for picture in as_pictures(image):
+            photo = picture.rgb()
+            change = self.examine(photo, strength)
+            corrected = apply_corrections(photo, change.corrections(photo) if change else [])
+            images.append(picture.output(corrected, output_type))
+            found.append(change is not None)
+            if return_flare:
+                flares.append(picture.output(light_between(photo, corrected), output_type))
+        output = FlarePipelineOutput(
+            gather(images, output_type), found, gather(flares, output_type) if flares else None
+        )
+        return output if return_dict else output.to_tuple()
+
+    def examine(self, photo: np.ndarray, strength: float = 1.0) -> SmoothChange | None:
+        """The change to an upright RGB array, which is not yet applied; `None` if it has no flare."""
+        check_strength(strength)
+        turned, size = photo.shape[0] > photo.shape[1], self.fgrnet.config.size
+        oblong = max(photo.shape[:2]) / min(photo.shape[:2])
+        length = round(size * min(max(1, oblong / _SQUASH), _MOST_TILES / 2))
+        reduced = to_float(_resampled(photo, *((size, length) if turned else (length, size))))
+        change = self._scene(reduced, axis=0 if turned else 1) - reduced
+        if is_grey(reduced):
+            change = change.mean(2, keepdims=True).repeat(3, 2)
+        # The change fades in above the threshold, so that two like photos are never treated very differently.
+        amount, threshold = math.sqrt(np.square(change).mean()), self.config.threshold
+        if amount <= threshold or not strength:
+            return None
+        change *= strength * (min(1, amount / threshold - 1) if threshold else 1)
+        if photo.size < reduced.size:
+            reduced, change = to_float(photo), _resampled(change, *photo.shape[1::-1])
+        return SmoothChange.fit(reduced, change)
+
+    @torch.no_grad()
+    def _scene(self, reduced: np.ndarray, axis: int) -> np.ndarray:
+        """The network's result on square tiles along `axis`, which overlap by half or more and are cross-faded."""
+        size, length = self.fgrnet.config.size, reduced.shape[axis]
+        image = rearrange(torch.from_numpy(reduced).to(self.device), "h w c -> 1 c h w")
+        ramp = torch.arange(1, size + 1, device=self.device)
+        fade = torch.minimum(ramp, ramp.flip(0)).view((size, 1) if axis == 0 else (1, size))
+        total, weights = torch.zeros_like(image), torch.zeros_like(image)
+        for start in np.linspace(0, length - size, math.ceil(2 * length / size) - 1).round().astype(int).tolist():
+            with fast_precision(self.device, self.dtype):
+                scene = self.fgrnet(image.narrow(2 + axis, start, size), with_flare=False)
+            total.narrow(2 + axis, start, size).add_(scene * fade)
+            weights.narrow(2 + axis, start, size).add_(fade)
+        if not total.isfinite().all():
+            raise InputError("the network gave values that are not finite: the weights are damaged, or need float32")
+        return rearrange((total / weights).clamp(0, 1), "1 c h w -> h w c").contiguous().cpu().numpy()
+
+
+def _resampled(picture: np.ndarray, width: int, height: int) -> np.ndarray:
+    reducing = width <= picture.shape[1] and height <= picture.shape[0]
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if reducing else cv2.INTER_LINEAR)

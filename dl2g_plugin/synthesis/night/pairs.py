@@ -1,0 +1,47 @@
+"""A scene with flare, and the same scene without."""
+
+import cv2
+import numpy as np
+
+from dl2g_plugin.synthesis.camera import Camera
+from dl2g_plugin.synthesis.fields import log_uniform, per_channel, pick
+from dl2g_plugin.synthesis.night import optics
+from dl2g_plugin.synthesis.night.dirt import Dirt
+from dl2g_plugin.synthesis.night.lamps import Halo, Lamp, lamp_colour
+from dl2g_plugin.synthesis.night.scenery import Backdrops, render_scenery
+from dl2g_plugin.synthesis.night.tone import Tone
+
+
+def render_night_pair(
+    backdrops: Backdrops, rng: np.random.Generator, size: int, flare: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """The uint8 input and target. Without `flare` they are equal, and half of them have no lamps either."""
+    lamps = _lamps(rng, size) if flare or rng.random() < 0.5 else []
+    light, halo = render_scenery(rng, backdrops, lamps, size), Halo.random(rng)
+    for lamp in lamps:
+        lamp.draw(light, rng)
+        light += lamp.spread(halo.profile(lamp))
+    light += log_uniform(rng, 0.0002, 0.004)
+    lights = [light + _flare(rng, lamps, size), light] if flare else [light]
+    tone = Tone.random(rng)
+    pictures = [tone.develop(light) for light in lights]
+    if rng.random() < 0.12:  # Most photos are reduced so far that their JPEG blocks and sharpening vanish.
+        stored = list(map(Camera.random(rng, light.shape).store, pictures))
+    else:
+        grain = per_channel(rng.random((size, size), np.float32) - 0.5) * log_uniform(rng, 0.003, 0.025)
+        stored = [cv2.convertScaleAbs(np.maximum(picture + grain, 0), alpha=255) for picture in pictures]
+    return stored[0], stored[-1]
+
+
+def _lamps(rng: np.random.Generator, size: int) -> list[Lamp]:
+    usual, stretch = lamp_colour(rng), pick(rng, {1.0: 3, log_uniform(rng, 0.67, 1.5): 1})
+    lamps = [Lamp.random(rng, size, 1.0, usual, stretch, off_frame=rng.random() < 0.07)]
+    for _ in range(pick(rng, {0: 3, 1: 3, 2: 2, 3: 1, 5: 0.6})):
+        colour = usual if rng.random() < 0.55 else lamp_colour(rng)
+        lamps.append(Lamp.random(rng, size, log_uniform(rng, 0.025, 1), colour, stretch, off_frame=rng.random() < 0.2))
+    return lamps
+
+
+def _flare(rng: np.random.Generator, lamps: list[Lamp], size: int) -> np.ndarray:
+    flare = optics.diffraction(rng, lamps, size) if rng.random() < 0.12 else Dirt.random(rng).scatter(lamps, size, rng)
+    return flare + optics.ghosts(rng, lamps[0], size) if rng.random() < 0.1 else flare

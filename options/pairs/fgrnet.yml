@@ -1,0 +1,13 @@
+# fgrnet-small's network on your own pairs: input/ and gt/, in folders for training and for validation.
+# Reduce the pictures to about 256 px on the short side, which is what the network sees of a photo.
+_base_: ../fgrnet.yml
+name: pairs_fgrnet
+
+datasets:
+  train:
+    _delete_: true
+    type: PairedFlareDataset
+    dataroot: datasets/flare-pairs/train
+    gt_size: 256
+  val:
+    dataroot: datasets/flare-pairs/val

@@ -1,0 +1,6 @@
+# The bundled model on the same test sets.
+_base_: paper_fgrnet.yml
+name: fgrnet-small
+
+path:
+  pretrain_network_fgrnet: fgrnet-small
