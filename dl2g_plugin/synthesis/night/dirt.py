@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dl2g_plugin.synthesis.fields import log_uniform, per_channel, pick
+from dl2g_plugin.synthesis.fields import colourise, log_uniform, per_channel, pick, smooth_noise
 from dl2g_plugin.synthesis.night.lamps import DISTANCES, Lamp
 
 _WAVELENGTHS = np.array([610, 545, 460], np.float32) / 545
@@ -24,9 +24,15 @@ def _ripple(rng: np.random.Generator, count: int, features: float) -> np.ndarray
     return (noise / noise.std()).astype(np.float32)
 
 
+def _tint(rng: np.random.Generator) -> np.ndarray:
+    """Fine dirt scatters blue most, and a camera that saturates colours makes more of that."""
+    blueness = rng.uniform(-0.7, 2) if rng.random() < 0.7 else rng.uniform(2, 5.5)
+    return (_WAVELENGTHS**-blueness * np.exp(rng.normal(-0.05 * blueness, 0.06, 3))).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Glow:
-    """A broad lobe of light, with rays and fans in it. Fine dirt scatters blue most, and red furthest."""
+    """A broad lobe of light, with rays and fans in it. Red reaches furthest."""
 
     profile: np.ndarray  # 256x3, over DISTANCES.
     rays: np.ndarray  # 256, over a turn.
@@ -41,7 +47,7 @@ class Glow:
             if rng.random() < 0.12:  # Droplets of one size make a coloured ring.
                 lobe *= 1 + rng.uniform(0.3, 1.5) * np.exp(-(((DISTANCES / widths - rng.uniform(0.7, 2)) / 0.4) ** 2))
             peak = strength * rng.uniform(0.4, 1) * (width / 0.12) ** -0.8
-            profile += peak * lobe * _WAVELENGTHS ** -rng.uniform(-0.5, 2.2)
+            profile += peak * lobe * _tint(rng)
         rays = np.exp(rng.uniform(0, 0.55) * rng.random() * _ripple(rng, 256, log_uniform(rng, 15, 90)))
         for _ in range(pick(rng, {0: 3, 1: 3, 2: 2, 4: 1})):
             fan = np.exp(-((np.sin(_TURN - rng.uniform(0, math.pi)) / log_uniform(rng, 0.05, 0.6)) ** 2))
@@ -86,7 +92,7 @@ class Streak:
         profile *= np.exp(rng.normal(0, 0.25) * np.tanh(_ALONG * 20)) * (1 - (_ALONG / _LONGEST) ** 8)
         if rng.random() < 0.15:  # Regular ridges diffract into coloured beads.
             profile *= 1 + rng.uniform(0.1, 0.5) * np.cos(_ALONG / _WAVELENGTHS * rng.uniform(12, 45))
-        profile *= strength * _WAVELENGTHS ** -rng.uniform(-0.4, 2)
+        profile *= strength * _tint(rng)
         bend = rng.normal(0, 0.07) * (rng.random() < 0.5)
         return cls(rng.uniform(0, math.pi), bend, np.vstack([rays, skirt]), profile, rng.uniform(1, 2))
 
@@ -117,7 +123,7 @@ class Streak:
 class Dirt:
     glow: Glow | None
     streaks: list[Streak]
-    veil: float
+    veil: np.ndarray  # RGB.
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Dirt":
@@ -126,14 +132,18 @@ class Dirt:
         streaks = [Streak.random(rng, strength * (log_uniform(rng, 0.06, 0.9) if n else 1)) for n in range(count)]
         glow = pick(rng, {0.0: 1.5 * bool(count), log_uniform(rng, 0.015, 0.1): 3, log_uniform(rng, 0.1, 0.9): 5})
         veil = (glow * log_uniform(rng, 0.004, 0.12) + strength * log_uniform(rng, 0.0005, 0.01)) * (rng.random() < 0.7)
-        return cls(Glow.random(rng, glow) if glow else None, streaks, veil)
+        if rng.random() < 0.05:  # A fogged or thickly smeared lens.
+            veil = log_uniform(rng, 0.02, 0.25)
+        return cls(Glow.random(rng, glow) if glow else None, streaks, veil * _tint(rng))
 
     def scatter(self, lamps: list[Lamp], size: int, rng: np.random.Generator) -> np.ndarray:
         """The flare of all the lamps, the first of which is the brightest."""
-        flare = np.zeros((size, size, 3), np.float32)
+        # A smear covers only a part of the lens, so the veil may be patchy.
+        patches = np.exp(rng.uniform(0, 0.7) * rng.random() * smooth_noise(rng, (size, size), rng.uniform(0.5, 3.5)))
+        flare = colourise(patches, self.veil * lamps[0].colour ** rng.uniform(0.4, 1))
         for lamp in lamps:
             if self.glow and lamp.power > 0.1:
                 flare += self.glow.render(lamp)
             for streak in self.streaks[: None if lamp.power > 0.2 else 1]:
                 flare += streak.render(lamp, size, rng)
-        return cv2.add(flare, (*(self.veil * np.sqrt(lamps[0].colour)).tolist(), 0))
+        return flare

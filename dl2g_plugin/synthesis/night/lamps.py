@@ -81,7 +81,7 @@ class Lamp:
         size = len(light)
         side = max(3, round(3 * self.radius * size))
         shape = cv2.resize(self.shape, (side * self.shape.shape[1] // _PATCH, side), interpolation=cv2.INTER_AREA)
-        shape = blur(np.pad(shape, 4), rng.uniform(0.3, 1.2)) * log_uniform(rng, 2.5, 20)
+        shape = blur(np.pad(shape, 4), rng.uniform(0.3, 1.2)) * log_uniform(rng, 3, 25)
         left, top = np.rint(self.centre * size - np.array(shape.shape[::-1]) / 2).astype(int)
         window = light[max(top, 0) : max(top + shape.shape[0], 0), max(left, 0) : max(left + shape.shape[1], 0)]
         if window.size:

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from dl2g_plugin.imaging.colour import to_linear
-from dl2g_plugin.synthesis.fields import blur, colourise, log_uniform, luminance, per_channel, pick, smooth_noise
+from dl2g_plugin.synthesis.fields import colourise, log_uniform, luminance, per_channel, pick, smooth_noise
+from dl2g_plugin.synthesis.night.fixtures import add_fixtures, light_surfaces
 from dl2g_plugin.synthesis.night.lamps import Lamp, lamp_colour
 
 _DARK_MEDIAN = 62
@@ -109,36 +110,6 @@ def render_scenery(rng: np.random.Generator, backdrops: Backdrops, lamps: list[L
             surface = surface * rng.uniform(0.1, 0.8) + rng.uniform(0.05, 0.4)
         light = cv2.multiply(surface, _lighting(rng, lamps, size, log_uniform(rng, 0.05, 1)))
         light = _exposed(light, log_uniform(rng, 0.05, 0.6) if kind == "wall" else log_uniform(rng, 0.03, 0.3))
-    _add_fixtures(light, rng, lamps)
+    light_surfaces(light, rng, lamps)
+    add_fixtures(light, rng, lamps)
     return light
-
-
-def _add_fixtures(light: np.ndarray, rng: np.random.Generator, lamps: list[Lamp]) -> None:
-    """Posts, rails, lit windows and far lights: bright things beside lamps that are not flare."""
-    size = len(light)
-    cover, paint = np.zeros((size, size), np.uint8), np.zeros((size, size, 3), np.uint8)
-
-    def line(start: np.ndarray, end: np.ndarray, width: int, colour: np.ndarray) -> None:
-        ends = [np.rint(point * size * 16).astype(int).tolist() for point in (start, end)]
-        cv2.line(cover, *ends, 255, width, cv2.LINE_AA, 4)
-        cv2.line(paint, *ends, (255 * colour ** (1 / 2.2)).clip(0, 255).tolist(), width, cv2.LINE_AA, 4)
-
-    lean = rng.normal(0, 0.08)
-    for lamp in lamps:
-        if rng.random() < 0.4:
-            foot = lamp.centre + np.array([lean + rng.normal(0, 0.03), 1]) * rng.uniform(0.1, 0.7)
-            width = max(1, round(min(lamp.radius, 0.03) * size * rng.uniform(0.2, 0.8)))
-            line(lamp.centre, foot, width, lamp.colour * log_uniform(rng, 0.005, 0.7))
-    if rng.random() < 0.3:
-        start, direction, gap = rng.random(2), rng.normal(0, 0.5, 2), rng.normal(0, 0.06, 2)
-        colour = lamp_colour(rng) * log_uniform(rng, 0.005, 0.6)
-        for n in range(rng.integers(1, 7)):
-            line(start + n * gap - direction, start + n * gap * 1.3 + direction, int(rng.integers(1, 4)), colour)
-    if rng.random() < 0.4:
-        middle, colour = rng.random(2), lamp_colour(rng)
-        for start in middle + rng.normal(0, 1, (rng.integers(2, 25), 2)) * rng.uniform(0.03, 0.3, 2):
-            end = start + np.array([1, -lean]) * rng.uniform(0, 0.04) * rng.random()
-            line(start, end, int(rng.integers(1, 4)), colour * log_uniform(rng, 0.1, 2))
-    if cover.any():
-        light *= per_channel(1 - cover.astype(np.float32) / 255)
-        light += blur(to_linear(paint), 0.5)
