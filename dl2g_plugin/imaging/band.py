@@ -9,8 +9,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dl2g_plugin.imaging.faces import eye_distance
-
 SCORED_EXTENT = (1.25, 0.6)
 
 
@@ -33,6 +31,11 @@ class BandLayout:
         return BandLayout(
             width, height, self.eye_distance * width / self.width, (self.eye_row + 0.5) * height / self.height - 0.5
         )
+
+
+def eye_distance(eyes: np.ndarray) -> float:
+    """Pixels between the two eyes."""
+    return float(np.linalg.norm(eyes[1] - eyes[0]))
 
 
 def face_to_image(eyes: np.ndarray) -> np.ndarray:
@@ -75,5 +78,10 @@ def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
 
 def scored_region(shape: tuple[int, ...], eyes: np.ndarray) -> np.ndarray:
     """The boolean HxW mask of the pixels that scores "in the eye band" cover."""
+    return (np.abs(face_coordinates(shape, eyes)) <= SCORED_EXTENT).all(-1)
+
+
+def face_coordinates(shape: tuple[int, ...], eyes: np.ndarray) -> np.ndarray:
+    """HxWx2: where on the face each pixel of an image with these eyes lies."""
     pixels = np.stack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])), axis=-1)
-    return (np.abs(transform(np.linalg.inv(face_to_image(eyes)), pixels)) <= SCORED_EXTENT).all(-1)
+    return transform(np.linalg.inv(face_to_image(eyes)), pixels)

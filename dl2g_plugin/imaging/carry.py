@@ -1,16 +1,18 @@
 """Carrying a change made in the eye band to the full-size photo, which is itself never resampled."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
-from dl2g_plugin.imaging.band import BandLayout, between, transform
+from dl2g_plugin.imaging.band import BandLayout, between, eye_distance, transform
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.correction import Correction
-from dl2g_plugin.imaging.faces import eye_distance
 
 _FADE = 4  # Band pixels over which a change fades out towards the band's border.
-_FIT_SIGMA = 0.9
+_DETAIL_SIGMA, _EDGE_SIGMA = 0.9, 2.0
 _FIT_RIDGE = 2e-4
+_POOR_FIT, _GOOD_FIT = 0.45, 0.75  # Shares of the change's local variance that the band explains.
 
 
 def carry(
@@ -37,22 +39,39 @@ def carry(
         # The band lacks the photo's finest detail. Treat that as the change treats the band's own detail nearby:
         # the sharp outline of a reflection goes with it, and lashes under a veil get their contrast back.
         detail = to_float(photo[top:bottom, left:right]) - enlarge(band, cv2.INTER_CUBIC)
-        for channel, slope in enumerate(_local_slopes(band, change)):
+        for channel, slope in enumerate(np.moveaxis(_local_slopes(band, change, _DETAIL_SIGMA), 2, 0).copy()):
             delta += enlarge(slope, cv2.INTER_LINEAR) * detail[..., channel, None]
     return Correction(left, top, delta)
 
 
-def _local_slopes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
-    """How the change varies with each channel of the band, by ridge regression round every pixel."""
+def snap_to_edges(band: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """`change` with the glare's own edges, by a guided filter. The networks' softer ones enlarge into a halo."""
+    slopes = _local_slopes(band, change, _EDGE_SIGMA)
+    mean = partial(_mean, sigma=_EDGE_SIGMA)
+    offset = mean(change) - np.einsum("hwi,hwij->hwj", mean(band), slopes)
+    fitted = np.einsum("hwi,hwij->hwj", band, mean(slopes)) + mean(offset)
+    explained = (slopes * _covariance(band, change, _EDGE_SIGMA)).sum((2, 3))
+    fit = mean(explained / ((mean(change**2) - mean(change) ** 2).sum(2) + 1e-3))
+    # A blown area has nothing to fit to, and what was painted there must stay.
+    visible = _mean((band.min(2) < 0.9).astype(np.float32), _DETAIL_SIGMA)
+    weight = ((fit - _POOR_FIT) / (_GOOD_FIT - _POOR_FIT)).clip(0, 1) * visible * change.any(2)
+    return change + weight[..., None] * (fitted - change)
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        flat = cv2.GaussianBlur(values.reshape(*values.shape[:2], -1), (5, 5), _FIT_SIGMA)
-        return flat.reshape(values.shape)
 
-    def covariance(other: np.ndarray) -> np.ndarray:
-        return mean(band[..., None] * other[..., None, :]) - mean(band)[..., None] * mean(other)[..., None, :]
-
+def _local_slopes(band: np.ndarray, change: np.ndarray, sigma: float) -> np.ndarray:
+    """HxWx3x3: how the change varies with each channel of the band, by ridge regression round every pixel."""
     touched = cv2.dilate(change.any(-1).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    own, shared = (_covariance(band, other, sigma)[touched] for other in (band, change))
     slopes = np.zeros((*touched.shape, 3, 3), np.float32)
-    slopes[touched] = np.linalg.solve(covariance(band)[touched] + _FIT_RIDGE * np.eye(3), covariance(change)[touched])
-    return [np.ascontiguousarray(slopes[:, :, channel]) for channel in range(3)]
+    slopes[touched] = np.linalg.solve(own + _FIT_RIDGE * np.eye(3), shared)
+    return slopes
+
+
+def _covariance(band: np.ndarray, other: np.ndarray, sigma: float) -> np.ndarray:
+    products = _mean(band[..., None] * other[..., None, :], sigma)
+    return products - _mean(band, sigma)[..., None] * _mean(other, sigma)[..., None, :]
+
+
+def _mean(values: np.ndarray, sigma: float) -> np.ndarray:
+    size = 2 * round(2.5 * sigma) + 1
+    return cv2.GaussianBlur(values.reshape(*values.shape[:2], -1), (size, size), sigma).reshape(values.shape)

@@ -1,7 +1,7 @@
 """A change to one rectangle of a photo."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,10 @@ class Correction:
         """The rows and columns of the photo that `delta` covers."""
         height, width = self.delta.shape[:2]
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
+
+    def darkening(self) -> "Correction":
+        """Only the part that takes light away."""
+        return replace(self, delta=np.minimum(self.delta, 0))
 
 
 def apply_corrections(photo: np.ndarray, corrections: Iterable[Correction]) -> np.ndarray:

@@ -11,7 +11,7 @@ from dl2g_plugin.imaging.correction import Correction
 
 _FIT_SIGMA = 1.0
 _FIT_RIDGE = 1e-3  # Keeps the slope at zero where there is only grain, or a smooth glow, to fit to.
-_STRIP_PIXELS = 2**18
+_STRIP_PIXELS = 2**15  # Small enough for a strip's floats to stay in the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,16 @@ class SmoothChange:
     def corrections(self, photo: np.ndarray) -> Iterator[Correction]:
         """The photo's corrections, a strip at a time so that memory does not grow with it."""
         height, width = photo.shape[:2]
-        maps = [cv2.resize(plane, (width, len(plane))) for plane in (self.offset, self.slope)]
-        rows, last = max(1, _STRIP_PIXELS // width), len(self.offset) - 1
+        slope = self.slope / 255 if photo.dtype == np.uint8 else self.slope
+        maps = [cv2.resize(plane, (width, len(plane))).reshape(len(plane), -1) for plane in (self.offset, slope)]
+        rows, last = max(1, _STRIP_PIXELS // width), len(slope) - 1
+        places = ((np.arange(height) + 0.5) * (last + 1) / height - 0.5).clip(0, last)
         for top in range(0, height, rows):
-            places = ((np.arange(top, min(top + rows, height)) + 0.5) * (last + 1) / height - 0.5).clip(0, last)
-            above, share = places.astype(int), (places % 1).astype(np.float32)[:, None, None]
-            below = np.minimum(above + 1, last)
-            offset, slope = (plane[above] * (1 - share) + plane[below] * share for plane in maps)
-            yield Correction(0, top, offset + slope * to_float(photo[top : top + rows]))
+            strip, here = photo[top : top + rows], places[top : top + rows]
+            first, end = int(here[0]), min(int(here[-1]) + 1, last) + 1
+            # As a matrix product, interpolating between the maps' rows takes one pass.
+            weights = (1 - np.abs(here[:, None] - np.arange(first, end))).clip(0).astype(np.float32)
+            offset, delta = ((weights @ plane[first:end]).reshape(strip.shape) for plane in maps)
+            delta *= strip if strip.dtype == np.uint8 else to_float(strip)
+            delta += offset
+            yield Correction(0, top, delta)

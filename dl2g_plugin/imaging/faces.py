@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from facenet_pytorch import MTCNN
 
+from dl2g_plugin.imaging.band import eye_distance
+
 SEARCH_SIDE = 2000  # Larger photos are reduced to this, so the smallest eye distance found is 1% of the long side.
 SMALLEST_FACE = 40  # The box of a face whose eyes are a little under 20 px apart.
 CONFIDENCE = 0.85
@@ -39,8 +41,3 @@ def _search(photo: np.ndarray, scale: float, margin: int) -> list[np.ndarray]:
     if landmarks is None:
         return []
     return [(points[:2].astype(np.float64) - margin + 0.5) / scale - 0.5 for points in landmarks]
-
-
-def eye_distance(eyes: np.ndarray) -> float:
-    """Pixels between the two eyes."""
-    return float(np.linalg.norm(eyes[1] - eyes[0]))

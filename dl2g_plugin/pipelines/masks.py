@@ -11,7 +11,9 @@ from dl2g_plugin.archs.dem import EYEWEAR, DEMOutput
 EditRegion = Literal["glare", "lenses", "all"]
 
 GLARE_THRESHOLD = 0.5
+LOST_THRESHOLD = 0.5
 _SURE_OF_GLASSES = 0.97  # Nearly all training faces wear glasses, so an even chance means a bare face.
+_BLOWN = 0.95
 _VISIBLE_CHANGE = 12 / 255
 _VISIBLE_PIXELS = 8
 
@@ -28,6 +30,18 @@ def feather(mask: Tensor) -> Tensor:
     """A Bx1xHxW mask that is whole a little beyond its edge, and then fades out."""
     with torch.autocast(mask.device.type, enabled=False):
         return functional.avg_pool2d(_grow(mask, 4), 5, stride=1, padding=2, count_include_pad=False)
+
+
+def probabilities(mask_logits: Tensor, image: Tensor) -> Tensor:
+    """Bx3xHxW: of a lens, of glare, and of lost detail. Under blown glare it is lost, whatever DEM thinks."""
+    lens, glare, lost = mask_logits.sigmoid().split(1, 1)
+    return torch.cat([lens, glare, torch.maximum(lost, glare * (image.amin(1, keepdim=True) > _BLOWN))], 1)
+
+
+def recoverable(lost: Tensor) -> Tensor:
+    """Bx1xHxW: 0 where detail is probably `lost`, so that any estimate is a guess, rising to 1 within 3 pixels."""
+    hidden = _grow((lost > LOST_THRESHOLD).float(), 1)
+    return 1 - functional.avg_pool2d(hidden, 3, stride=1, padding=1, count_include_pad=False)
 
 
 def worth_editing(estimate: DEMOutput, image: Tensor, mask: Tensor) -> Tensor:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from dl2g_plugin.imaging.band import BandLayout, cut_band, face_to_image, scored_region, transform
-from dl2g_plugin.imaging.carry import carry
+from dl2g_plugin.imaging.carry import carry, snap_to_edges
 from dl2g_plugin.imaging.colour import to_float, to_linear, to_srgb, to_uint8
 from dl2g_plugin.imaging.correction import apply_corrections
 from dl2g_plugin.imaging.lenses import lens_outlines
@@ -51,6 +51,16 @@ def test_a_sharp_reflection_leaves_no_outline_on_a_large_face():
     band, target = (to_float(cut_band(image, eyes, LAYOUT)) for image in (photo, clean))
     result = apply_corrections(photo, [carry(photo, eyes, LAYOUT, band, target - band)])
     assert np.abs(result.astype(int) - clean).max() <= 6  # The reflection was 100 levels high.
+
+
+def test_a_soft_change_takes_the_glares_sharp_edge_but_a_painted_eye_stays():
+    band, glare = np.full((80, 160, 3), 0.3, np.float32), np.zeros((80, 160, 3), np.float32)
+    glare[20:60, 20:60], glare[20:60, 100:140] = 0.3, 0.7
+    soft = cv2.GaussianBlur(-glare, None, 1)
+    soft[35:45, 115:125] -= 0.2
+    snapped = snap_to_edges(band + glare, soft)
+    assert np.abs(snapped + glare)[:, :80].max() < 0.7 * np.abs(soft + glare)[:, :80].max()
+    assert np.array_equal(snapped[25:55, 105:135], soft[25:55, 105:135])
 
 
 def test_fine_detail_survives_under_a_veil():
