@@ -17,3 +17,17 @@ def up_to(limit: float) -> Callable[[str], float]:
         return float(text)
 
     return number
+
+
+def face_numbers(text: str) -> list[int]:
+    if not all(part.strip().isdecimal() and int(part) > 0 for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"expected numbers from 1 up, such as 1,3, not {text!r}")
+    return [int(part) for part in text.split(",")]
+
+
+def eye_points(text: str) -> list[float]:
+    try:
+        x1, y1, x2, y2 = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected four numbers, X1,Y1,X2,Y2, not {text!r}") from None
+    return [x1, y1, x2, y2]

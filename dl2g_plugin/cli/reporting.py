@@ -1,5 +1,6 @@
 """What the commands print besides their results: progress and errors."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ def run_command(program: str, command: Callable[[], int]) -> int:
         return 130
 
 
+def is_first_process() -> bool:
+    """False in all but one of the processes that a launcher starts."""
+    return os.environ.get("WORLD_SIZE", "1") == "1" or os.environ.get("RANK", "0") == "0"
+
+
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int], None]]:
     """A bar with the time left, on a terminal only. Yields a function of the total, to call after each item."""
@@ -28,7 +34,9 @@ def progress_bar(description: str) -> Iterator[Callable[[int], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(
+        console=console, transient=True, disable=not (console.is_terminal and is_first_process())
+    ) as progress:
         task = progress.add_task(description, total=None)
 
         def advance(total: int) -> None:

@@ -1,37 +1,32 @@
-"""Run an edit over files and folders."""
+"""Run an edit over files and folders, in one process or several."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.imaging.correction import Correction
-from dl2g_plugin.photos.editing import corrected_pixels
-from dl2g_plugin.photos.formats import format_named
-from dl2g_plugin.photos.planning import identity, plan_batch
-from dl2g_plugin.photos.reading import blaming, read_photo
-from dl2g_plugin.photos.writing import encode, write_atomically
+from dl2g_plugin.photos import records, report
+from dl2g_plugin.photos.photo import Photo
+from dl2g_plugin.photos.planning import Task, identity, plan_batch
+from dl2g_plugin.photos.processing import Edit, Processor
+from dl2g_plugin.photos.reading import read_photo
+from dl2g_plugin.photos.records import Outcome, Record, Records
+from dl2g_plugin.photos.writing import partial_files
 
-Status = Literal["fixed", "clean", "no-face", "skipped", "error"]
-
-
-@dataclass(frozen=True)
-class Edit:
-    """What was found in one photo, and what to change."""
-
-    faces: int | None  # `None` for a job that looks for none.
-    corrections: Iterable[Correction]
+Status = Outcome | Literal["skipped"]
 
 
 @dataclass(frozen=True)
 class FileResult:
-    """What became of one photo.
+    """What became of one photo in this run.
 
     For an error, `message` is one line with the file and the cause. Otherwise it says what the result could not
-    keep, and is usually empty.
+    keep, and is usually empty. `record` is the photo's row in the report, an earlier run's if it was skipped.
     """
 
     source: Path
@@ -39,14 +34,26 @@ class FileResult:
     status: Status
     faces: int = 0
     message: str = ""
+    record: Record | None = None
 
 
 @dataclass(frozen=True)
 class BatchResult:
-    """A result for each photo, in order, and the number of files that were not photos."""
+    """A result for each photo, in order; the number of files that were not photos; the report, or why it failed."""
 
     results: list[FileResult]
     passed_over: int
+    report: Path | None = None
+    report_error: str = ""
+
+
+@dataclass(frozen=True)
+class Team:
+    """The processes that share a batch. `gather` waits for all of them, and gives each one every one's value."""
+
+    rank: int = 0
+    size: int = 1
+    gather: Callable[[Any], list[Any]] = lambda value: [value]
 
 
 def run_batch(
@@ -55,47 +62,94 @@ def run_batch(
     edit: Callable[[np.ndarray], Edit],
     *,
     overwrite: bool = False,
+    layers: bool = False,
+    dry_run: bool = False,
+    team: Team | None = None,
     on_result: Callable[[FileResult, int], None] | None = None,
 ) -> BatchResult:
-    """Edit the photos in `inputs`, which are files or folders, and write the results under `out`.
+    """Edit the photos in `inputs`, which are files or folders, and write the results and a report under `out`.
 
     `edit` gets each photo upright, as sRGB uint8 HxWx3, and must not write to it. `on_result` gets each result and
-    the number of photos in the batch. Unusable arguments raise `InputError` before `edit` is first called. An
-    `InputError` or `OSError` after that, from `edit` too, becomes the result of that one photo.
+    the number of photos in this process's share. Unusable arguments raise `InputError` before `edit` is first called.
+    An `InputError` or `OSError` after that, from `edit` too, becomes the result of that one photo.
     """
-    pairs, passed_over = plan_batch(inputs, out)
-    results: list[FileResult] = []
+    team = team or Team()
+    plan = plan_batch(inputs, out, overwrite=overwrite, with_layers=layers)
+    if dry_run and plan.to_file:
+        raise InputError(f"{out}: detecting writes only a report, so the output must be a folder")
+    folders = {out / records.FOLDER, plan.tasks[0].out, *(task.destination.parent for task in plan.tasks)}
+    folders.update(task.layers for task in plan.tasks if layers)
+    leftovers = [file for folder in folders for file in partial_files(folder)]
+    if len(set(team.gather(records.digest("\0".join(task.name for task in plan.tasks))))) > 1:
+        raise InputError("the processes found different photos; every machine must see the same input folder")
+
+    processor = Processor(edit, None if plan.to_file else Records(out), overwrite, layers, dry_run)
+    share, mine = _share(plan.tasks, team), {}
+    # The reading thread mutes warnings too, and only an outer block is sure to restore the filters after both.
+    with warnings.catch_warnings(action="ignore"):
+        for task, result in _results(share, processor):
+            mine[task.name] = result
+            if on_result:
+                on_result(result, len(share))
+    named = {name: result for part in team.gather(mine) for name, result in part.items()}
+    results = [named[task.name] for task in plan.tasks]
+
+    for file in leftovers:  # Only now, when one that another run was still writing is gone.
+        file.unlink(missing_ok=True)
+    if plan.to_file:
+        return BatchResult(results, plan.passed_over)
+    error = team.gather("" if team.rank else _write_report(out, plan.tasks, results))[0]
+    return BatchResult(results, plan.passed_over, None if error else out / report.PAGE, error)
+
+
+def _share(tasks: list[Task], team: Team) -> list[Task]:
+    """Names that differ only in case go to one process, which can then tell whether they collide."""
+    places: dict[str, int] = {}
+    return [task for task in tasks if places.setdefault(task.name.casefold(), len(places)) % team.size == team.rank]
+
+
+def _results(tasks: list[Task], processor: Processor) -> Iterator[tuple[Task, FileResult]]:
+    """Each photo is decoded while the one before it is edited."""
     namesakes: dict[str, Path] = {}
-    for source, destination in pairs:
+
+    def read(task: Task) -> Photo | None:
+        return None if processor.is_done(task) else read_photo(task.source)
+
+    def result(task: Task, reading: Future[Photo | None]) -> FileResult:
+        source, destination = task.source, task.destination
         try:
             # Only the disk knows whether it tells A.jpg from a.jpg, and only once the first exists.
-            first = namesakes.setdefault(str(destination).casefold(), destination)
+            first = namesakes.setdefault(task.name.casefold(), destination)
             if first != destination and destination.exists() and identity(first) == identity(destination):
-                raise InputError(f"{source}: its result would replace {first}, as this disk ignores case")
-            if destination.is_file() and not overwrite:
-                result = FileResult(source, destination, "skipped")
-            else:
-                result = _edit_file(source, destination, edit)
-        except (InputError, OSError) as error:
-            cause = str(error).removeprefix(f"{source}: ")
-            result = FileResult(source, destination, "error", message=f"{source}: {cause}")
-        results.append(result)
-        if on_result:
-            on_result(result, len(pairs))
-    return BatchResult(results, passed_over)
+                raise InputError(f"its result would replace {first}, as this disk ignores case")
+            if (photo := reading.result()) is None:
+                earlier = processor.records.load(task.name) if processor.records else None
+                return FileResult(source, destination, "skipped", record=earlier)
+            kept = processor.keeps(task)
+            record = processor.run(task, photo)
+            status: Status = "skipped" if kept else record.status
+            return FileResult(source, destination, status, record.faces or 0, "" if kept else record.note, record)
+        except (InputError, OSError, MemoryError) as error:
+            cause = "out of memory" if isinstance(error, MemoryError) else str(error).removeprefix(f"{source}: ")
+            # The report may be passed on, so it names no folder outside the batch.
+            record = processor.fail(task, cause.replace(str(destination), "its result").replace(str(first), first.name))
+            return FileResult(source, destination, "error", message=f"{source}: {cause}", record=record)
+
+    with ThreadPoolExecutor(1) as reader:
+        readings = (reader.submit(read, task) for task in tasks)
+        ahead = next(readings, None)
+        for task in tasks:
+            reading, ahead = ahead, next(readings, None)
+            assert reading
+            yield task, result(task, reading)
 
 
-def _edit_file(source: Path, destination: Path, edit: Callable[[np.ndarray], Edit]) -> FileResult:
-    photo = read_photo(source)
-    found = edit(photo.view)
-    # Only a change of suffix asks for another format; a misnamed file keeps its true one.
-    wanted = format_named(destination)
-    file_format = wanted if wanted and wanted != format_named(source) else photo.format
-    with blaming(source):
-        pixels = corrected_pixels(photo, found.corrections) if found.corrections else photo.pixels
-        changed = pixels is not photo.pixels and not np.array_equal(pixels, photo.pixels)
-        data, notes = encode(photo, pixels, file_format) if changed or file_format != photo.format else (photo.data, [])
-    with blaming(destination):
-        write_atomically(destination, data)
-    status: Status = "fixed" if changed else "no-face" if found.faces == 0 else "clean"
-    return FileResult(source, destination, status, found.faces or 0, "; ".join(notes))
+def _write_report(out: Path, tasks: list[Task], results: list[FileResult]) -> str:
+    """Cover earlier runs too. Returns the cause of a failure."""
+    try:
+        rows = Records(out).current({task.origin for task in tasks})
+        rows += [result.record for result in results if result.record]  # A full disk saves no record of its errors.
+        report.write_report(out, {row.name: row for row in rows}.values())
+    except OSError as error:
+        return f"{out / report.PAGE}: {error.strerror}"
+    return ""

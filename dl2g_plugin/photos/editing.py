@@ -8,29 +8,28 @@ from scipy.spatial import KDTree
 from dl2g_plugin.imaging.colour import is_grey
 from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.photos.photo import Photo
-from dl2g_plugin.photos.profiles import native_change
+from dl2g_plugin.photos.profiles import add_levels, native_change
 
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 _ALPHA_WEIGHT = 1000  # More than any distance between colours, so that the nearest entry has the same alpha.
 
 
 def corrected_pixels(photo: Photo, corrections: Iterable[Correction]) -> np.ndarray:
-    """A corrected copy of `photo.pixels`. Alpha, and pixels where `delta` is zero, keep their values."""
-    pixels, grey = photo.pixels.copy(), is_grey(photo.view)
-    peak = np.iinfo(pixels.dtype).max
+    """A corrected copy of `photo.upright`. Alpha, and pixels where `delta` is zero, keep their values."""
+    pixels, grey = photo.upright.copy(), is_grey(photo.view)
     for correction in corrections:
-        window = photo.upright(pixels)[correction.window]
+        window = pixels[correction.window]
         colour, alpha = photo.split(window)
         delta = (correction.delta @ _LUMA).repeat(3, axis=2) if grey else correction.delta
         change = native_change(colour, delta, photo.icc)
         if photo.mode != "CMYK" and (grey or colour.shape[2] == 1):
-            change = change @ _LUMA  # A profile's rounding differs between channels.
-        edited = np.dstack([np.rint(colour + change * peak).clip(0, peak), alpha])
-        touched = correction.delta.any(axis=2)
+            change = (change @ _LUMA).repeat(colour.shape[2], axis=2)  # A profile's rounding differs between channels.
+        edited = add_levels(colour, change)
         if photo.palette is None:
-            np.copyto(window, edited, casting="unsafe", where=np.expand_dims(touched, 2))
+            colour[:] = edited
         else:
-            window[touched, 0] = _nearest(photo.palette, edited[touched])
+            touched = correction.delta.any(axis=2)
+            window[touched, 0] = _nearest(photo.palette, np.dstack([edited, alpha])[touched])
     return pixels
 
 

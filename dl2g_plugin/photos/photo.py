@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from dl2g_plugin.imaging.orientation import upright
+from dl2g_plugin.imaging.orientation import turn_upright
 from dl2g_plugin.photos.profiles import render
 
 
@@ -26,19 +26,23 @@ class Photo:
     has_extras: bool  # The file also holds further pictures, layers or channels.
 
     @cached_property
+    def upright(self) -> np.ndarray:
+        """`pixels` the way up that they are displayed."""
+        return turn_upright(self.pixels, self.orientation)
+
+    @cached_property
     def view(self) -> np.ndarray:
         """The upright, sRGB, uint8 HxWx3 array that the networks see."""
-        colour, _ = self.split(self.upright(self.pixels))
-        return np.ascontiguousarray(render(colour, self.icc))
+        return self.shown(self.upright)
 
     @property
     def icc(self) -> bytes | None:
         """The embedded colour profile."""
         return self.info.get("icc_profile")
 
-    def upright(self, pixels: np.ndarray) -> np.ndarray:
-        """`pixels` the way up that they are displayed. Writing to the result writes to `pixels`."""
-        return upright(pixels, self.orientation)
+    def shown(self, pixels: np.ndarray) -> np.ndarray:
+        """Some of this photo's pixels as uint8 sRGB."""
+        return np.ascontiguousarray(render(self.split(pixels)[0], self.icc))
 
     def split(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The colour channels of some of this photo's pixels, and their alpha, which has one channel or none."""

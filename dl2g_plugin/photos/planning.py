@@ -2,35 +2,71 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.photos import layers, report
 from dl2g_plugin.photos.formats import format_named, heif
 from dl2g_plugin.photos.reading import blaming, is_photo, list_files
 
 
-def plan_batch(inputs: Sequence[Path], out: Path) -> tuple[list[tuple[Path, Path]], int]:
-    """The (source, destination) pairs, and how many files are not photos. Creates the output folder."""
+@dataclass(frozen=True)
+class Task:
+    """One photo of a batch."""
+
+    source: Path
+    origin: Path  # The resolved folder that it was found in.
+    out: Path
+    name: str  # Of the result, below `out`.
+
+    @property
+    def destination(self) -> Path:
+        return self.out / self.name
+
+    @property
+    def layers(self) -> Path:
+        """The folder for its layers."""
+        return self.out / layers.FOLDER / self.name
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: list[Task]
+    passed_over: int  # Files that are not photos.
+    to_file: bool  # The output is one file, and so has no report.
+
+
+def plan_batch(inputs: Sequence[Path], out: Path, *, overwrite: bool, with_layers: bool) -> Plan:
+    """Also creates the output folder."""
     files = [file for path in inputs for file in _files_of(path, out)]
-    photos = [(source, name) for source, name in files if is_photo(name)]
+    photos = [file for file in files if is_photo(Path(file.name))]
     if not photos:
         raise InputError(f"{', '.join(map(str, inputs))}: no JPEG, PNG, TIFF, WebP, HEIC or BMP photos found")
     with blaming(out):
         to_file = _names_a_file(out, inputs)
-    pairs = _without_collisions([(source, out if to_file else out / name) for source, name in photos])
+    tasks = _without_collisions([replace(photos[0], out=out.parent, name=out.name)] if to_file else photos)
 
-    sources = {identity(source): source for source, _ in files}
-    for _, destination in pairs:
-        if (key := identity(destination)) and key in sources:
-            raise InputError(f"{destination}: would overwrite the input {sources[key]}; choose another output")
-    folder = out.parent if to_file else out
-    with blaming(folder):
+    reports = [] if to_file else [out / report.TABLE, out / report.PAGE]
+    results = {task.destination for task in tasks}
+    extras = [task.layers / name for task in tasks for name in layers.NAMES if with_layers]
+    sources = {identity(file.source): file.source for file in files}
+    for path in (*sorted(results), *reports, *extras):
+        if (key := identity(path)) and key in sources:
+            raise InputError(f"{path}: would overwrite the input {sources[key]}; choose another output")
+    for path in extras:
+        if clash := results & {path, path.parent}:
+            raise InputError(f"{clash.pop()}: is needed both for a result and for layers; rename that input")
+    for path in reports:
+        if path.exists() and not (overwrite or report.is_report(path)):
+            raise InputError(f"{path}: is not dl2g's report; move it, or choose another output")
+    with blaming(folder := tasks[0].out):
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise InputError("the folder is not writable")
-    return pairs, len(files) - len(photos)
+    return Plan(tasks, len(files) - len(photos), to_file)
 
 
 def identity(path: Path) -> tuple[int, int] | None:
@@ -42,16 +78,17 @@ def identity(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _files_of(path: Path, out: Path) -> list[tuple[Path, Path]]:
-    """The files of one input, each with its name below the output folder."""
+def _files_of(path: Path, out: Path) -> list[Task]:
+    """The files of one input, photos or not."""
     with blaming(path):
         if path.is_file():
-            return [(path, Path(path.name))]
+            return [Task(path, path.parent.resolve(), out, path.name)]
         next(path.iterdir(), None)  # Says why a folder is missing or closed, where a search would just find nothing.
         root, results = path.resolve(), out.resolve()
         nested = root in results.parents
         names = (file.relative_to(path) for file in list_files(path))
-        return [(path / name, name) for name in names if not (nested and results in (root / name).parents)]
+        kept = (name for name in names if not (nested and results in (root / name).parents))
+        return [Task(path / name, root, out, name.as_posix()) for name in kept]
 
 
 def _names_a_file(out: Path, inputs: Sequence[Path]) -> bool:
@@ -68,13 +105,13 @@ def _names_a_file(out: Path, inputs: Sequence[Path]) -> bool:
     return True
 
 
-def _without_collisions(pairs: list[tuple[Path, Path]]) -> list[tuple[Path, Path]]:
+def _without_collisions(tasks: list[Task]) -> list[Task]:
     """Drop a photo that was given twice; refuse two photos with one destination."""
-    taken: dict[Path, tuple[Path, Path]] = {}
-    for source, destination in pairs:
+    taken: dict[Path, Task] = {}
+    for task in tasks:
+        source, destination = task.source, task.destination
         # A result replaces a link of its own name, so only links to folders matter.
-        key = Path(os.path.realpath(destination.parent), destination.name)
-        first, _ = taken.setdefault(key, (source, destination))
+        first = taken.setdefault(Path(os.path.realpath(destination.parent), destination.name), task).source
         if identity(first) != identity(source):
             raise InputError(f"{first} and {source} would both be written to {destination}; restore them separately")
     return list(taken.values())

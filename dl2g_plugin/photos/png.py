@@ -18,9 +18,10 @@ _REWRITTEN = (_XMP, b"Raw profile type exif\0")  # They may hold thumbnails.
 _FILTER_UP = 2
 
 
-def encode_png(photo: Photo) -> bytes:
-    """A PNG file of `photo`, with its metadata."""
+def encode_png(photo: Photo, effort: int = 6) -> bytes:
+    """A PNG file of `photo`, with its metadata. `effort` is zlib's level."""
     options, extra = save_options(photo), PngInfo()
+    options["compress_level"] = effort
     if "xmp" in options:
         extra.add(b"iTXt", _XMP + bytes(4) + options["xmp"])
     if photo.format == "PNG":
@@ -32,10 +33,10 @@ def encode_png(photo: Photo) -> bytes:
         to_image(photo.pixels, photo.mode, photo.palette).save(file, "PNG", pnginfo=extra, **options)
         return file.getvalue()
     to_image(to_8_bits(photo.pixels[:1, :1]), photo.mode).save(file, "PNG", pnginfo=extra, **options)
-    return _with_16_bit_pixels(file.getvalue(), photo.pixels)
+    return _with_16_bit_pixels(file.getvalue(), photo.pixels, effort)
 
 
-def _with_16_bit_pixels(template: bytes, pixels: np.ndarray) -> bytes:
+def _with_16_bit_pixels(template: bytes, pixels: np.ndarray, effort: int) -> bytes:
     """Replace the picture in a one-pixel PNG of the same mode."""
     height, width = pixels.shape[:2]
     rows = np.ascontiguousarray(pixels, ">u2").view(np.uint8).reshape(height, -1)
@@ -45,7 +46,7 @@ def _with_16_bit_pixels(template: bytes, pixels: np.ndarray) -> bytes:
     for name, body in _chunks(template):
         if name == b"IHDR":
             body = struct.pack(">IIB", width, height, 16) + body[9:]
-        putchunk(file, name, zlib.compress(filtered.data) if name == b"IDAT" else body)
+        putchunk(file, name, zlib.compress(filtered.data, effort) if name == b"IDAT" else body)
     return file.getvalue()
 
 

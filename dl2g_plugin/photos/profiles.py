@@ -3,6 +3,7 @@
 from functools import lru_cache
 from io import BytesIO
 
+import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
@@ -41,29 +42,41 @@ def render(colour: np.ndarray, icc: bytes | None) -> np.ndarray:
     return colour if space == "RGB" else np.array(to_image(colour, space).convert("RGB"))
 
 
+def add_levels(colour: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """uint8 or uint16 `colour` plus a change on the scale 0 to 1, rounded and clipped."""
+    levels = change * np.float32(np.iinfo(colour.dtype).max)
+    depth = cv2.CV_8U if colour.dtype == np.uint8 else cv2.CV_16U
+    # As one channel, or OpenCV would take a picture of a few pixels for a scalar.
+    rows = (part.reshape(len(colour), -1) for part in (colour, levels))
+    return cv2.add(*rows, dtype=depth).reshape(colour.shape)
+
+
 def native_change(colour: np.ndarray, delta: np.ndarray, icc: bytes | None) -> np.ndarray:
-    """What to add to `colour`, on the scale 0 to 1, so that it looks `delta` different in sRGB."""
+    """What to add to `colour`, on the scale 0 to 1, so that it looks `delta` different in sRGB. Zero stays zero."""
     space = space_of(colour)
     if space != "CMYK" and not _to_srgb(icc, space):
         return delta
     before = render(colour, icc)
-    target = (to_float(before) + delta).clip(0, 1)
     if space == "CMYK":
-        return _inks_for(target, to_float(colour), icc) - to_float(colour)
+        return _inks_for((to_float(before) + delta).clip(0, 1), to_float(colour), icc) - to_float(colour)
     # Only a difference comes back from sRGB, so colours outside its gamut survive.
-    after = to_uint8(target)
+    after = add_levels(before, delta)
     images = (_from_srgb(icc, space).apply(to_image(srgb, "RGB")) for srgb in (after, before))
-    new, old = (to_float(np.array(image).reshape(colour.shape)) for image in images)
+    new, old = (to_float(np.asarray(image).reshape(colour.shape)) for image in images)
+    if colour.dtype == np.uint8 and space == "RGB":
+        return new - old
     # Pillow's transforms have 8 bits; the remainder keeps the change smooth in a 16-bit file.
-    return new - old + (target - to_float(after))
+    return new - old + ((to_float(before) + delta).clip(0, 1) - to_float(after))
 
 
 def _inks_for(target: np.ndarray, inks: np.ndarray, icc: bytes | None) -> np.ndarray:
-    """Adjust cyan, magenta and yellow until they show `target`. Black stays, as jpeglib cannot write it."""
-    inks = inks.copy()
+    """Adjust the inks until they show `target`. Black takes the neutral part, so grey stays grey on the press."""
+    colours, black = inks[..., :3], inks[..., 3:]
     for _ in range(_INK_STEPS):
-        inks[..., :3] = (inks[..., :3] + to_float(render(to_uint8(inks), icc)) - target).clip(0, 1)
-    return inks
+        excess = to_float(render(to_uint8(np.dstack([colours, black])), icc)) - target
+        neutral = np.clip(0, excess.min(2, keepdims=True), excess.max(2, keepdims=True)).clip(-black, 1 - black)
+        colours, black = (colours + (excess - neutral)).clip(0, 1), black + neutral
+    return np.dstack([colours, black])
 
 
 @lru_cache(maxsize=8)

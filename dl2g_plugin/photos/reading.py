@@ -19,6 +19,7 @@ from dl2g_plugin.photos.photo import Photo
 
 MAX_PIXELS = 250_000_000
 PHOTOSHOP_LAYERS = 37724
+_STRIP_PIXELS = 2**16
 _TOO_LARGE = f"larger than {MAX_PIXELS // 10**6} megapixels"
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 # Pillow's plugins report bad data with whatever their parsing happens to raise.
@@ -48,7 +49,7 @@ def read_photo(path: Path) -> Photo:
     with blaming(path), path.open("rb") as file:
         _open(file)  # Refuses a huge file before it is read.
         file.seek(0)
-        return _decode(file.read())
+        return decode(file.read())
 
 
 @contextmanager
@@ -81,7 +82,8 @@ def _open(file: BinaryIO) -> Image.Image:
     return image
 
 
-def _decode(data: bytes) -> Photo:
+def decode(data: bytes) -> Photo:
+    """The photo in a file's bytes."""
     image = _open(BytesIO(data))
     file_format = "JPEG" if image.format == "MPO" else str(image.format)
     has_extras = getattr(image, "n_frames", 1) > 1 or "mp" in image.info or bool(image.info.get("aux"))
@@ -101,7 +103,7 @@ def _decode(data: bytes) -> Photo:
         mode, pixels = _decode_16_bits(data, image)
     else:
         mode = _working_mode(image)
-        pixels = np.array(image if image.mode == mode else image.convert(mode))
+        pixels = _to_array(image if image.mode == mode else image.convert(mode))
         if mode == "P":
             image.apply_transparency()
             channels = "RGBA" if image.has_transparency_data else "RGB"
@@ -121,6 +123,16 @@ def _decode(data: bytes) -> Photo:
         info=image.info,
         has_extras=has_extras,
     )
+
+
+def _to_array(image: Image.Image) -> np.ndarray:
+    """By strips, as `np.array` makes three copies of the whole picture."""
+    pixels = np.empty((image.height, image.width, len(image.getbands())), np.uint8)
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        strip = pixels[top : top + rows]
+        strip[:] = np.asarray(image.crop((0, top, image.width, top + len(strip)))).reshape(strip.shape)
+    return pixels
 
 
 def _working_mode(image: Image.Image) -> str:

@@ -10,8 +10,9 @@ from uuid import uuid4
 import numpy as np
 
 from dl2g_plugin.imaging.colour import to_float
+from dl2g_plugin.imaging.orientation import turn_back
 from dl2g_plugin.photos.formats import DEEP_FORMATS, MODES, heif
-from dl2g_plugin.photos.jpeg import patch_jpeg
+from dl2g_plugin.photos.jpeg import rewrite_jpeg
 from dl2g_plugin.photos.metadata import save_options
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.png import encode_png
@@ -26,11 +27,12 @@ _PILLOW_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def encode(photo: Photo, pixels: np.ndarray, file_format: str) -> tuple[bytes, list[str]]:
-    """A file like `photo` that shows `pixels`, and a note for each thing that it could not keep."""
+def encode(photo: Photo, pixels: np.ndarray, file_format: str, everywhere: bool) -> tuple[bytes, list[str]]:
+    """A file like `photo` that shows the upright `pixels`, and a note for each thing that it could not keep."""
+    pixels = turn_back(pixels, photo.orientation)
     notes = [f"written as {file_format} with the main picture only"] if photo.has_extras else []
     if file_format == photo.format == "JPEG":
-        return patch_jpeg(photo, pixels), notes
+        return rewrite_jpeg(photo, pixels, everywhere), notes
     photo = replace(photo, pixels=pixels)
     if file_format != photo.format or photo.mode not in MODES[file_format]:
         photo, losses = _converted(photo, file_format)
@@ -57,9 +59,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def partial_files(folder: Path) -> list[Path]:
+    """What `write_atomically` is writing in `folder`, or was when it was killed."""
+    return list(folder.glob(f".{'[0-9a-f]' * 32}.part"))
+
+
 def _converted(photo: Photo, file_format: str) -> tuple[Photo, list[str]]:
     """`photo` reduced to what another format holds. It is turned upright, as not all viewers turn every format."""
-    colour, alpha = photo.split(photo.upright(photo.pixels))
+    colour, alpha = photo.split(photo.upright)
     icc, notes = photo.icc, []
     if colour.dtype == np.uint16 and file_format not in DEEP_FORMATS:
         colour, alpha = to_8_bits(colour), to_8_bits(alpha)

@@ -1,13 +1,19 @@
 """A generated picture, and a stand-in for the networks that darkens one rectangle."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
-from dl2g_plugin.photos.batch import Edit, run_batch
+from dl2g_plugin.imaging.eye_shares import EyeShares
+from dl2g_plugin.photos.batch import run_batch
+from dl2g_plugin.photos.processing import Edit, Face
 from dl2g_plugin.photos.reading import read_photo
+
+FACE = Face(None, EyeShares())
 
 
 @pytest.fixture
@@ -16,6 +22,19 @@ def picture():
     y, x = np.mgrid[:75, :101]
     smooth = np.dstack([110 + x, 100 + y, 190 - (x + y) / 2])
     return (smooth + np.random.default_rng(0).normal(0, 2, (75, 101, 1))).astype(np.uint8)
+
+
+@pytest.fixture
+def create(tmp_path, monkeypatch, picture):
+    """Save the picture under each name, in a temporary working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def save(*names):
+        for path in map(Path, names):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(picture).save(path)
+
+    return save
 
 
 @pytest.fixture
@@ -34,19 +53,22 @@ def touched(picture, correction):
 
 @pytest.fixture
 def darken(correction):
-    return lambda view: Edit(1, [correction])
+    return lambda view: Edit([FACE], [correction])
 
 
 @pytest.fixture
 def restore(tmp_path, correction):
     """Correct one file. `error` is how far each pixel of the result looks from the corrected view."""
 
-    def run(source, suffix=None, corrections=(correction,)):
+    def run(source, suffix=None, corrections=(correction,), faces=(FACE,), **options):
         out = tmp_path / "out" / (source.stem + (suffix or source.suffix))
-        (result,) = run_batch([source], out, lambda view: Edit(1, list(corrections)), overwrite=True).results
+        (result,) = run_batch(
+            [source], out, lambda view: Edit(faces, list(corrections)), overwrite=True, **options
+        ).results
         assert result.status == "fixed", result.message
         before, after = read_photo(source), read_photo(out)
         error = np.abs(after.view.astype(int) - apply_corrections(before.view, corrections))
-        return SimpleNamespace(path=out, message=result.message, before=before, after=after, error=error)
+        layers = out.parent / "layers" / out.name
+        return SimpleNamespace(path=out, layers=layers, message=result.message, before=before, after=after, error=error)
 
     return run

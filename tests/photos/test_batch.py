@@ -8,26 +8,17 @@ from PIL import Image
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.correction import Correction
-from dl2g_plugin.photos.batch import Edit, run_batch
+from dl2g_plugin.imaging.eye_shares import EyeShares
+from dl2g_plugin.photos.batch import run_batch
+from dl2g_plugin.photos.processing import Edit, Face
 
-
-@pytest.fixture
-def create(tmp_path, monkeypatch, picture):
-    """Save the picture under each name, in a temporary working directory."""
-    monkeypatch.chdir(tmp_path)
-
-    def save(*names):
-        for path in map(Path, names):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(picture).save(path)
-
-    return save
+FACE = Face(None, EyeShares())
 
 
 def contents(folder):
-    return {
-        file.relative_to(folder).as_posix(): file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()
-    }
+    """Every file but those of the report."""
+    files = {file.relative_to(folder).as_posix(): file for file in Path(folder).rglob("*") if file.is_file()}
+    return {name: file.read_bytes() for name, file in files.items() if not name.startswith(("report.", ".dl2g/"))}
 
 
 def statuses(batch):
@@ -41,16 +32,16 @@ def never(view):
 @pytest.mark.parametrize(
     ("edit", "status"),
     [
-        (Edit(0, []), "no-face"),
-        (Edit(2, []), "clean"),
-        (Edit(1, [Correction(3, 4, np.zeros((9, 9, 3), np.float32))]), "clean"),
+        (Edit([], []), "no-face"),
+        (Edit([FACE] * 2, []), "clean"),
+        (Edit([FACE], [Correction(3, 4, np.zeros((9, 9, 3), np.float32))]), "clean"),
     ],
 )
 def test_nothing_to_change_gives_a_byte_identical_copy(create, edit, status):
     create("in/a.jpg", "in/a.png", "in/a.tif", "in/a.webp")
     batch = run_batch([Path("in")], Path("out"), lambda view: edit)
     assert contents("out") == contents("in")
-    assert {(result.status, result.faces) for result in batch.results} == {(status, edit.faces)}
+    assert {(result.status, result.faces) for result in batch.results} == {(status, len(edit.faces))}
 
 
 def test_names_and_tree_are_kept_and_other_files_counted(create, darken):
@@ -85,7 +76,7 @@ def test_rerun_does_only_what_is_missing_and_does_not_read_results_back(create, 
     batch = run_batch(inputs, out, darken)
     assert (statuses(batch), batch.passed_over, contents(out)) == (["skipped", "fixed"], 0, first)
     assert statuses(run_batch(inputs, out, never)) == ["skipped", "skipped"]
-    assert statuses(run_batch(inputs, out, lambda view: Edit(1, []), overwrite=True)) == ["clean", "clean"]
+    assert statuses(run_batch(inputs, out, lambda view: Edit([FACE], []), overwrite=True)) == ["clean", "clean"]
     assert (out / "a.jpg").read_bytes() == Path("in/a.jpg").read_bytes()
 
 
@@ -147,6 +138,6 @@ def test_names_that_the_output_disk_cannot_tell_apart(create, darken):
 
 def test_clean_photo_is_still_converted(create):
     create("a.png")
-    (result,) = run_batch([Path("a.png")], Path("new/b.webp"), lambda view: Edit(1, [])).results
+    (result,) = run_batch([Path("a.png")], Path("new/b.webp"), lambda view: Edit([FACE], [])).results
     assert (result.status, result.destination) == ("clean", Path("new/b.webp"))
     assert Image.open("new/b.webp").format == "WEBP"

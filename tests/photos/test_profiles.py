@@ -5,6 +5,9 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms
 
+from dl2g_plugin.imaging.correction import Correction
+from dl2g_plugin.photos.profiles import add_levels
+
 D50 = (0.9642, 1, 0.8249)
 # Gamma, and the red, green and blue primaries in XYZ under D50.
 SPACES = {
@@ -74,3 +77,20 @@ def test_unusable_profile_is_taken_for_srgb_and_kept(tmp_path, picture, restore,
     fixed = restore(tmp_path / "a.png")
     assert np.array_equal(fixed.before.view, picture)
     assert fixed.after.icc == icc
+
+
+@pytest.mark.parametrize("shift", [-0.3, 0.3])
+def test_cmyk_reaches_what_colour_inks_alone_cannot(tmp_path, touched, restore, shift):
+    Image.new("CMYK", (101, 75), (10, 40, 60, 120)).save(tmp_path / "a.tif")
+    fixed = restore(tmp_path / "a.tif", corrections=[Correction(22, 14, np.full((24, 34, 3), shift, np.float32))])
+    assert fixed.error.max() <= 1
+    assert (np.sign(fixed.after.pixels[touched, 3] - 120.0) == -np.sign(shift)).all()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_adding_levels_rounds_and_clips_at_any_shape(dtype):
+    rng, peak = np.random.default_rng(0), np.iinfo(dtype).max
+    for shape in np.ndindex(5, 5, 4):
+        colour = rng.integers(0, peak, np.add(shape, 1), dtype)
+        change = rng.uniform(-1, 1, colour.shape).astype(np.float32)
+        assert np.abs(add_levels(colour, change) - (colour + change * float(peak)).clip(0, peak)).max() < 0.51

@@ -1,7 +1,9 @@
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zlib
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -9,7 +11,10 @@ import tifffile
 from PIL import Image, ImageOps
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.enlarging import SmoothChange
+from dl2g_plugin.photos.batch import run_batch
 from dl2g_plugin.photos.formats import heif
+from dl2g_plugin.photos.processing import Edit
 from dl2g_plugin.photos.reading import list_photos, read_photo
 
 SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".bmp"]
@@ -59,6 +64,31 @@ def test_huge_photo_is_refused_from_its_header(tmp_path, side):
     path.write_bytes(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
     with pytest.raises(InputError, match="larger than 250 megapixels"):
         read_photo(path)
+
+
+@pytest.mark.parametrize(("width", "cause"), [(20_001, "larger than 250 megapixels"), (20_000, None)])
+def test_the_limit_is_exact_and_a_huge_jpeg_is_never_loaded(tmp_path, monkeypatch, width, cause):
+    path, decoded = tmp_path / "a.jpg", []
+    Image.new("L", (8, 8)).save(path)
+    size = b"\xff\xc0\0\x0b\x08"
+    path.write_bytes(path.read_bytes().replace(size + b"\0\x08\0\x08", size + struct.pack(">HH", 12_500, width)))
+    monkeypatch.setattr("dl2g_plugin.photos.reading.decode", decoded.append)
+    with pytest.raises(InputError, match=cause) if cause else nullcontext():
+        read_photo(path)
+    assert len(decoded) == (cause is None)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_memory_is_a_few_copies_of_the_pixels(tmp_path, picture, suffix):
+    change, peaks = SmoothChange(*np.full((2, 8, 8, 3), -0.1, np.float32)), []
+    for side in (1300, 2600):
+        Image.fromarray(picture).resize((side, side), 0).save(path := tmp_path / f"{side}{suffix}")
+        tracemalloc.start()
+        batch = run_batch([path], tmp_path / "out", lambda view: Edit(None, change.corrections(view)))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert batch.results[0].status == "fixed"
+    assert (peaks[1] - peaks[0]) / (2600**2 - 1300**2) < 6 * 3  # Two float32 copies would take 24 bytes a pixel.
 
 
 @pytest.mark.parametrize(
