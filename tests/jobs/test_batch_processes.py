@@ -1,12 +1,12 @@
 """Batches in real processes: killed and rerun, and shared by a launcher."""
 
 import csv
+import gc
 import os
 import signal
 import socket
 import subprocess
 import sys
-import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -15,6 +15,7 @@ from PIL import Image
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.jobs.devices import launched_team
 from dl2g_plugin.jobs.restore import restore_files
+from dl2g_plugin.photos.photo import Photo
 
 ENVIRONMENT = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 # The command, noting who writes each file. It can also die just before one is given its name.
@@ -54,6 +55,10 @@ def writes():
     return [line.split() for line in Path("writes.txt").read_text().splitlines()]
 
 
+def photos_in_memory():
+    return sum(type(thing) is Photo for thing in gc.get_objects())
+
+
 def assert_complete(names):
     with Path("out/report.csv").open() as file:
         statuses = {row["file"]: row["status"] for row in csv.DictReader(file)}
@@ -64,19 +69,17 @@ def assert_complete(names):
 def test_a_killed_batch_is_finished_with_nothing_done_twice_and_flat_memory(names):
     killed = subprocess.run([sys.executable, *COMMAND], env=ENVIRONMENT | {"DIE_AT": names[3]}, capture_output=True)
     assert (killed.returncode, len(list(Path("out").glob(".*.part")))) == (-signal.SIGKILL, 1)
-    held = []
+    gc.collect()
+    held = [photos_in_memory()]
 
-    def note_memory(result, total):
-        if result.status == "fixed" and not tracemalloc.is_tracing():
-            tracemalloc.start()
-        elif result.status == "fixed":
-            held.append(tracemalloc.get_traced_memory()[0])
+    def count_photos(result, total):
+        if result.source.name == names[-2]:
+            held.append(photos_in_memory())
 
-    batch = restore_files(["in"], "out", on_result=note_memory)
-    tracemalloc.stop()
+    batch = restore_files(["in"], "out", on_result=count_photos)
     assert [result.status == "skipped" for result in batch.results[1:]] == [True] * 3 + [False] * 9
     assert_complete(names)
-    assert held[1] - held[0] < 2 * 256 * 256 * 3  # Three photos on; the one being read may or may not count yet.
+    assert held[1] - held[0] <= 2  # The photo in hand, and the one being read.
 
 
 def test_two_processes_share_the_batch_and_leave_one_report(names):
