@@ -26,7 +26,7 @@ def _ripple(rng: np.random.Generator, count: int, features: float) -> np.ndarray
 
 def _tint(rng: np.random.Generator) -> np.ndarray:
     """Fine dirt scatters blue most, and a camera that saturates colours makes more of that."""
-    blueness = rng.uniform(-0.7, 2) if rng.random() < 0.7 else rng.uniform(2, 5.5)
+    blueness = rng.uniform(-0.7, 2) if rng.random() < 0.78 else rng.uniform(2, 5)
     return (_WAVELENGTHS**-blueness * np.exp(rng.normal(-0.05 * blueness, 0.06, 3))).astype(np.float32)
 
 
@@ -134,7 +134,7 @@ class Dirt:
         veil = (glow * log_uniform(rng, 0.004, 0.12) + strength * log_uniform(rng, 0.0005, 0.01)) * (rng.random() < 0.7)
         if rng.random() < 0.05:  # A fogged or thickly smeared lens.
             veil = log_uniform(rng, 0.02, 0.25)
-        return cls(Glow.random(rng, glow) if glow else None, streaks, veil * _tint(rng))
+        return cls(Glow.random(rng, glow) if glow else None, streaks, veil * np.sqrt(_tint(rng)))
 
     def scatter(self, lamps: list[Lamp], size: int, rng: np.random.Generator) -> np.ndarray:
         """The flare of all the lamps, the first of which is the brightest."""

@@ -13,7 +13,7 @@ from dl2g_plugin.synthesis.night.lamps import DISTANCES, Lamp, lamp_colour
 def light_surfaces(light: np.ndarray, rng: np.random.Generator, lamps: list[Lamp]) -> None:
     """Beams, pillars and ledges that catch a lamp's light, and surfaces so near it that they burn out."""
     size = len(light)
-    if lamps and rng.random() < 0.3:
+    if lamps and rng.random() < 0.35:
         angle = rng.choice([0, math.pi / 2, rng.uniform(0, math.pi)]) + rng.normal(0, 0.15)
         along, across = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
         bands, width, taper = np.zeros((size, size), np.uint8), log_uniform(rng, 0.008, 0.06), rng.normal(0, 0.4)

@@ -97,17 +97,22 @@ class Halo:
     falloff: float
     softness: float
     skirt: float
+    tint: np.ndarray
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Halo":
         return cls(
-            log_uniform(rng, 0.008, 0.035), rng.uniform(1.7, 2.9), rng.uniform(0.2, 0.7), log_uniform(rng, 0.002, 0.06)
+            log_uniform(rng, 0.008, 0.04),
+            rng.uniform(1.7, 2.9),
+            rng.uniform(0.2, 0.7),
+            log_uniform(rng, 0.002, 0.09),
+            np.exp(rng.normal(0, 0.07, 3) + np.array([-1, 0, 1.3]) * rng.normal(0.08, 0.17)),
         )
 
     def profile(self, lamp: Lamp) -> np.ndarray:
         reach = (self.reach + 0.35 * min(lamp.radius, 0.045)) * lamp.power**0.4
         near = (DISTANCES / reach + self.softness) ** -self.falloff
-        return near + self.skirt * lamp.power / (1 + (DISTANCES / 0.1) ** 2) ** 1.5
+        return (near + self.skirt * lamp.power / (1 + (DISTANCES / 0.11) ** 2) ** 1.3) * self.tint
 
 
 def _draw(rng: np.random.Generator, kind: str) -> np.ndarray:

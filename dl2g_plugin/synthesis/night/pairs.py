@@ -21,7 +21,7 @@ def render_night_pair(
     for lamp in lamps:
         lamp.draw(light, rng)
         light += lamp.spread(halo.profile(lamp))
-    light += log_uniform(rng, 0.0002, 0.004)
+    light = cv2.add(light, (*(log_uniform(rng, 0.0002, 0.007) * lamp_colour(rng)).tolist(), 0))  # Haze.
     lights = [light + _flare(rng, lamps, size), light] if flare else [light]
     tone = Tone.random(rng)
     pictures = [tone.develop(light) for light in lights]

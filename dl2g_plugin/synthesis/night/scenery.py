@@ -13,7 +13,14 @@ from dl2g_plugin.synthesis.night.lamps import Lamp, lamp_colour
 
 _DARK_MEDIAN = 62
 _GRID = 32  # Lighting is smooth, and is worked out on a grid of this side.
-_SKIES = {(1.0, 1.0, 1.0): 2, (0.45, 0.6, 1.5): 2, (1.3, 0.85, 0.7): 1.5, (1.0, 0.75, 1.3): 1, (0.7, 1.05, 1.1): 1}
+_SKIES = {
+    (1.0, 1.0, 1.0): 2,
+    (0.45, 0.6, 1.5): 2,
+    (0.2, 0.5, 2.0): 1,
+    (1.3, 0.85, 0.7): 1.5,
+    (1.0, 0.75, 1.3): 1,
+    (0.7, 1.05, 1.1): 1,
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,7 @@ def render_scenery(rng: np.random.Generator, backdrops: Backdrops, lamps: list[L
         light = cv2.multiply(surface, _lighting(rng, lamps, size, log_uniform(rng, 0.005, 0.15)))
         light = _exposed(light, log_uniform(rng, 0.015, 0.2) * (1.02 - float(sky[::8, ::8].mean())))
         rows = np.linspace(rng.uniform(0.4, 1), 1, size, dtype=np.float32)[:, None]
-        light += colourise(sky * rows, np.array(pick(rng, _SKIES)) * log_uniform(rng, 0.0006, 0.035))
+        light += colourise(sky * rows, np.array(pick(rng, _SKIES)) * log_uniform(rng, 0.0006, 0.05))
     else:
         # Rooms have plain walls and ceilings, which a photo's sky stands in for once it has lost its colour.
         sky = per_channel(view[..., 3].astype(np.float32) / 255)
