@@ -10,6 +10,7 @@ from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.correction import Correction
 
 _FADE = 4  # Band pixels over which a change fades out towards the band's border.
+_RIM = 2  # Band pixels by which the lens mask may miss the frame.
 _DETAIL_SIGMA, _EDGE_SIGMA = 0.9, 2.0
 _FIT_RIDGE = 2e-4
 _POOR_FIT, _GOOD_FIT = 0.45, 0.75  # Shares of the change's local variance that the band explains.
@@ -42,6 +43,13 @@ def carry(
         for channel, slope in enumerate(np.moveaxis(_local_slopes(band, change, _DETAIL_SIGMA), 2, 0).copy()):
             delta += enlarge(slope, cv2.INTER_LINEAR) * detail[..., channel, None]
     return Correction(left, top, delta)
+
+
+def inner_lens(lens_mask: np.ndarray, eyes: np.ndarray, layout: BandLayout, correction: Correction) -> np.ndarray:
+    """Over a correction's window, 1 on the lenses of the band's `lens_mask`, fading out short of their rims."""
+    depth = cv2.distanceTransform((lens_mask > 0.5).astype(np.uint8), cv2.DIST_L2, 3)
+    matrix = between(layout.eyes, eyes - (correction.left, correction.top))
+    return cv2.warpAffine((depth - _RIM).clip(0, 1), matrix[:2], correction.delta.shape[1::-1])
 
 
 def snap_to_edges(band: np.ndarray, change: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from skimage import data
 
 from dl2g_plugin.archs.dem import DEM, EYEWEAR
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.imaging.band import BandLayout, cut_band
+from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
 from dl2g_plugin.imaging.colour import to_float
-from dl2g_plugin.imaging.faces import eye_distance, find_eyes
+from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.imaging.lenses import lens_outlines
 from dl2g_plugin.photos.reading import list_photos, read_photo
 

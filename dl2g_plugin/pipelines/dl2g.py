@@ -17,12 +17,13 @@ from dl2g_plugin.archs.gcr import GCR
 from dl2g_plugin.archs.precision import fast_precision
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
-from dl2g_plugin.imaging.carry import carry, snap_to_edges
+from dl2g_plugin.imaging.carry import carry, inner_lens, snap_to_edges
 from dl2g_plugin.imaging.colour import to_float, to_mask, to_uint8
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
 from dl2g_plugin.imaging.eye_shares import EyeShares
 from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.imaging.grain import with_grain
+from dl2g_plugin.imaging.outlines import without_outlines
 from dl2g_plugin.pipelines.controls import Controls, Mode
 from dl2g_plugin.pipelines.images import Picture, as_pictures, check_output_type, gather
 from dl2g_plugin.pipelines.loading import ZooPipeline
@@ -254,8 +255,12 @@ def _correction(
     change, eyes = face.gcr - face.input, face.eyes
     if eyes is None:
         return Correction(0, 0, change * strength)
-    large = eye_distance(eyes) > _LARGE_FACE * layout.eye_distance
-    correction = carry(
-        photo, eyes, layout, face.input, (snap_to_edges(face.input, change) if large else change) * strength
-    )
-    return with_grain(photo, eyes, correction) if correction and large and add_grain else correction
+    zoom = eye_distance(eyes) / layout.eye_distance
+    large = zoom > _LARGE_FACE
+    correction = carry(photo, eyes, layout, face.input, snap_to_edges(face.input, change) if large else change)
+    if correction is None:
+        return None
+    if large:
+        correction = without_outlines(photo, correction, inner_lens(face.lens_mask, eyes, layout, correction), zoom)
+    correction = replace(correction, delta=correction.delta * strength)
+    return with_grain(photo, eyes, correction) if large and add_grain else correction

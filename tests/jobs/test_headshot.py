@@ -63,6 +63,14 @@ def test_no_halo_along_the_edge_of_the_glare(shot):
         assert np.abs(error[edge]).mean() < 0.2 * np.abs(glare[mask > 0]).mean()
 
 
+def test_the_outline_of_the_glare_is_erased_as_far_as_the_glare_is(shot):
+    error, glare = (cv2.blur(to_float(picture) - to_float(shot.clean), (3, 3)) for picture in (shot.result, shot.input))
+    steps = [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) for plane in (error, glare)]
+    for mask, share in ((shot.veil, 0.3), (shot.blown, 0.12)):  # The networks leave a part of the veil.
+        edge = (mask > 0) & ~inside(mask, 1)
+        assert steps[0][edge].mean() < share * steps[1][edge].mean()
+
+
 def test_what_is_filled_in_has_the_photos_grain(shot):
     filled = inside(shot.blown, 20)
     assert (shot.input[filled] == 255).all()

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from dl2g_plugin.imaging.band import face_to_image, transform
-from dl2g_plugin.imaging.faces import eye_distance
+from dl2g_plugin.imaging.band import eye_distance, face_to_image, transform
 
 _SHIFT = 4  # OpenCV takes fixed-point coordinates with this many fractional bits.
 

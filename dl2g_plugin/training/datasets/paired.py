@@ -8,9 +8,8 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.imaging.band import BandLayout, cut_band
+from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
 from dl2g_plugin.imaging.colour import to_float
-from dl2g_plugin.imaging.faces import eye_distance
 from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs, read_pair
 from dl2g_plugin.photos.portraits import remembered_eyes
 from dl2g_plugin.training.datasets.options import PairedOptions
