@@ -64,7 +64,7 @@ def test_a_lamp_beyond_the_edge_sheds_flare_but_is_not_seen():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_tone_curves_rise_to_white(seed):
-    tone = replace(Tone.random(np.random.default_rng(seed)), local=0.0)
+    tone = replace(Tone.random(np.random.default_rng(seed)), local=0.0, cast=np.ones(3))
     levels = tone.develop(np.geomspace(1e-5, 20, 200, dtype=np.float32)[None, :, None].repeat(3, 2))[0, :, 1]
     assert (np.diff(levels) >= -1e-6).all()
     assert levels[-1] == pytest.approx(1, abs=1e-4)

@@ -70,10 +70,14 @@ class Streak:
     rays: np.ndarray  # Nx4: offset at the lamp, slope, angular width and weight.
     profile: np.ndarray  # Its brightest value at each of _ALONG, in three colours.
     flatness: float
+    needle: bool
 
     @classmethod
     def random(cls, rng: np.random.Generator, strength: float) -> "Streak":
         count, fan = pick(rng, {1: 4, 2: 3, 3: 2, 6: 2}), log_uniform(rng, 0.008, 0.11)
+        needle = rng.random() < 0.18  # A straight scratch makes a long, thin, even line.
+        if needle:
+            count, fan = int(rng.integers(1, 3)), log_uniform(rng, 0.002, 0.012)
         rays = np.stack(
             [
                 rng.normal(0, 0.012, count) * (rng.random() < 0.25),
@@ -84,7 +88,7 @@ class Streak:
             1,
         )
         skirt = [0, 0, fan * 2 + rng.uniform(0.02, 0.1), log_uniform(rng, 0.01, 0.25)]
-        length = log_uniform(rng, 0.12, 0.9) * np.where(_ALONG > 0, 1, math.exp(rng.normal(0, 0.3)))
+        length = log_uniform(rng, 0.4 if needle else 0.12, 1.0) * np.where(_ALONG > 0, 1, math.exp(rng.normal(0, 0.3)))
         reach = np.abs(_ALONG) / (length * _WAVELENGTHS ** rng.uniform(-0.2, 1))
         profile = (1 + (reach * rng.uniform(0.5, 3)) ** 2) ** -rng.uniform(0.2, 0.8)
         profile *= np.exp(-((reach * 0.8) ** rng.uniform(1.2, 4)))
@@ -94,15 +98,15 @@ class Streak:
             profile *= 1 + rng.uniform(0.1, 0.5) * np.cos(_ALONG / _WAVELENGTHS * rng.uniform(12, 45))
         profile *= strength * _tint(rng)
         bend = rng.normal(0, 0.07) * (rng.random() < 0.5)
-        return cls(rng.uniform(0, math.pi), bend, np.vstack([rays, skirt]), profile, rng.uniform(1, 2))
+        return cls(rng.uniform(0, math.pi), bend, np.vstack([rays, skirt]), profile, rng.uniform(1, 2), needle)
 
     def render(self, lamp: Lamp, size: int, rng: np.random.Generator) -> np.ndarray:
         angle = self.angle + rng.normal(0, 0.035)
         along, across = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
-        source = lamp.points @ across
+        source = lamp.points @ across * (0.4 if self.needle else 1)
         offsets, slopes, widths, weights = self.rays.astype(np.float32).T[..., None, None]
         half = float((np.abs(offsets) + np.abs(slopes) + 2 * widths).max() + np.abs(source).max() + abs(self.bend))
-        columns = min(2 * _ACROSS, 2 * math.ceil(half * size * 0.6))
+        columns = min(2 * _ACROSS, 2 * math.ceil(half * size * (1 if self.needle else 0.6)))
         step = 2 * half / columns
         sideways = (np.arange(columns, dtype=np.float32) - columns / 2) * step - self.bend * _ALONG**2
         spread = (sideways - offsets - slopes * _ALONG) / np.hypot(widths * _ALONG, 0.6 * step)
@@ -112,7 +116,7 @@ class Streak:
         outline = np.bincount(bins + np.abs(bins).max(), minlength=2 * np.abs(bins).max() + 1).astype(np.float32)
         blade = cv2.filter2D(blade, -1, outline[None], borderType=cv2.BORDER_CONSTANT)
         blade *= np.hanning(columns).astype(np.float32) ** 0.5 / (blade.max(1, keepdims=True) + 1e-6)
-        colours = (self.profile * lamp.colour * lamp.power**0.8).astype(np.float32)
+        colours = (self.profile * lamp.colour * lamp.power**0.65).astype(np.float32)
         blade = cv2.merge([blade * colours[:, channel, None] for channel in range(3)])
         corner = lamp.centre - across * half - along * _LONGEST
         matrix = np.stack([across * step, along * float(_ALONG[1, 0] - _ALONG[0, 0]), corner - 0.5 / size], 1) * size

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dl2g_plugin.synthesis.fields import blur, colourise, log_uniform, pick
+from dl2g_plugin.synthesis.fields import blur, colourise, fractal_noise, log_uniform, pick
 
 _PATCH = 48  # A lamp's shape is drawn on a square of this side, which spans three radii.
 _FARTHEST = 1.8
@@ -51,8 +51,12 @@ class Lamp:
         if off_frame:
             beyond = rng.uniform(0, 0.25)
             centre[rng.integers(2)] = rng.choice([-beyond, 1 + beyond])
-        kind = pick(rng, {"globe": 6, "oval": 3, "lantern": 2, "tube": 1.2, "cluster": 1.5, "sign": 0.5})
-        radius = log_uniform(rng, 0.007, 0.045) * power**0.3 * {"tube": 2.5, "sign": 3.5, "cluster": 1.7}.get(kind, 1)
+        kind = pick(rng, {"globe": 6, "oval": 3, "lantern": 2, "tube": 1.2, "cluster": 1.5, "sign": 0.6, "burnt": 0.8})
+        radius = (
+            log_uniform(rng, 0.007, 0.045)
+            * power**0.3
+            * {"tube": 2.5, "sign": 3.5, "cluster": 1.7, "burnt": 4}.get(kind, 1)
+        )
         shape = cv2.resize(_draw(rng, kind), None, fx=stretch, fy=1).astype(np.float32) / 255
         rows, columns = np.nonzero(shape > 0.5)
         points = (np.stack([columns - shape.shape[1] / 2, rows - _PATCH / 2], 1) + 0.5) * (3 * radius / _PATCH)
@@ -68,7 +72,7 @@ class Lamp:
         rings = cv2.convertScaleAbs(cv2.sqrt(cv2.magnitude(across, along)), alpha=255 / math.sqrt(_FARTHEST))
         bearings = cv2.convertScaleAbs(cv2.phase(*np.meshgrid(x, y)), alpha=255 / math.tau)
         # The bulb in a shade is smaller than the shade.
-        points = points[:: 1 + len(points) // 150] * min(1, rng.uniform(0.25, 1.3))
+        points = points[:: 1 + len(points) // 150] * min(1, rng.uniform(0.25, 1.3)) * (0.5 if kind == "burnt" else 1)
         return cls(centre, radius, power, colour, shape, points, rings, bearings)
 
     def spread(self, profile: np.ndarray) -> np.ndarray:
@@ -121,6 +125,9 @@ def _draw(rng: np.random.Generator, kind: str) -> np.ndarray:
     if kind in ("globe", "oval"):
         height = radius * (rng.uniform(0.8, 1) if kind == "globe" else rng.uniform(0.25, 0.7))
         cv2.ellipse(patch, ((middle, middle), (2 * radius, 2 * height), angle), 255, -1)
+    elif kind == "burnt":  # A lamp that has merged with what it lights.
+        y, x = (np.mgrid[:_PATCH, :_PATCH] - middle) / radius
+        patch[0.25 * fractal_noise(rng, patch.shape, rng.uniform(3, 6)) + 0.6 > x * x + y * y] = 255
     elif kind == "cluster":
         for x, y in middle + rng.uniform(-1, 1, (rng.integers(2, 6), 2)) * radius * [1, rng.uniform(0.1, 1)]:
             cv2.circle(patch, (int(x), int(y)), int(rng.integers(3, 8)), 255, -1)

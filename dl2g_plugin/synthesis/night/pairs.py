@@ -15,8 +15,8 @@ from dl2g_plugin.synthesis.night.tone import Tone
 def render_night_pair(
     backdrops: Backdrops, rng: np.random.Generator, size: int, flare: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The uint8 input and target. Without `flare` they are equal, and half of them have no lamps either."""
-    lamps = _lamps(rng, size) if flare or rng.random() < 0.5 else []
+    """The uint8 input and target. Without `flare` they are equal, and more than half have no lamps either."""
+    lamps = _lamps(rng, size) if flare or rng.random() < 0.45 else []
     light, halo = render_scenery(rng, backdrops, lamps, size), Halo.random(rng)
     for lamp in lamps:
         lamp.draw(light, rng)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from dl2g_plugin.imaging.colour import to_linear
-from dl2g_plugin.synthesis.fields import colourise, log_uniform, luminance, per_channel, pick, smooth_noise
+from dl2g_plugin.synthesis.fields import blur, colourise, log_uniform, luminance, per_channel, pick, smooth_noise
 from dl2g_plugin.synthesis.night.fixtures import add_fixtures, light_surfaces
 from dl2g_plugin.synthesis.night.lamps import Lamp, lamp_colour
 
@@ -64,6 +64,23 @@ def _view(rng: np.random.Generator, picture: np.ndarray, size: int, zoom: float)
     return cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
 
+def _with_bokeh(rng: np.random.Generator, subject: np.ndarray, photos: list[np.ndarray], size: int) -> np.ndarray:
+    """A subject before a defocused background, whose soft bright bands look much like streaks."""
+    view = _view(rng, photos[rng.integers(len(photos))], size, log_uniform(rng, 1, 6))
+    behind = to_linear(cv2.cvtColor(view, cv2.COLOR_RGBA2RGB)) * log_uniform(rng, 0.05, 2)
+    direction = np.array([0, 1.0] if rng.random() < 0.6 else [1.0, 0]) + rng.normal(0, 0.2, 2)
+    for middle in rng.random((rng.integers(0, 4), 2)):
+        ends = [np.rint((middle + direction * reach) * size).astype(int).tolist() for reach in (-1, rng.random())]
+        colour = np.sqrt(lamp_colour(rng)) * log_uniform(rng, 0.1, 2.5)
+        cv2.line(behind, *ends, colour.tolist(), 1 + int(size * log_uniform(rng, 0.01, 0.15)))
+    y, x = (np.mgrid[:size, :size].astype(np.float32) / size - rng.uniform(0.3, 0.8, (2, 1, 1))) / rng.uniform(
+        0.15, 0.5
+    )
+    near = 0.2 * smooth_noise(rng, x.shape, 4) + 1 > x * x + 0.5 * y * y
+    behind = blur(behind, size * log_uniform(rng, 0.004, 0.025))
+    return behind + (subject - behind) * per_channel(blur(near.astype(np.float32), 0.7))
+
+
 def _lighting(rng: np.random.Generator, lamps: list[Lamp], size: int, ambient: float) -> np.ndarray:
     """Pools of light by the lamps and elsewhere, some cut off by a shade."""
     y, x = (np.mgrid[:_GRID, :_GRID].astype(np.float32) + 0.5) / _GRID
@@ -98,8 +115,11 @@ def render_scenery(rng: np.random.Generator, backdrops: Backdrops, lamps: list[L
     zoom = log_uniform(rng, 1.5, 4) if kind == "wall" else 1 + 0.7 * rng.random() ** 2
     view = _view(rng, photos[rng.integers(len(photos))], size, zoom)
     surface = to_linear(cv2.cvtColor(view, cv2.COLOR_RGBA2RGB))
+    if rng.random() < (0.3 if kind == "day" else 0.04):
+        surface = _with_bokeh(rng, surface, photos, size)
     if kind == "day":
-        return surface * log_uniform(rng, 0.7, 1.3)
+        mist = rng.uniform(0, 0.15) * (rng.random() < 0.25)
+        return (surface * (1 - mist) + mist * 0.6) * log_uniform(rng, 0.7, 1.5)
     if from_dark:
         return cv2.transform(surface, np.diag(lamp_colour(rng) ** 0.5 * log_uniform(rng, 0.6, 2.5)))
     if kind == "street":

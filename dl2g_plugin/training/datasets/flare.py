@@ -55,7 +55,7 @@ class SyntheticFlareDataset(_Synthetic):
 
     def __getitem__(self, index: int) -> Sample:
         rng = self.generator(index)
-        flare = not self.opt["negatives"] or rng.random() > 0.12
+        flare = not self.opt["negatives"] or rng.random() > 0.16
         image, target = render_night_pair(self.backdrops, rng, self.opt["gt_size"], flare)
         return _sample({"lq": image, "gt": target})
 

@@ -1,0 +1,19 @@
+# SFEM's ablation at small size: neither unit. The four runs' steps take equally long in one CPU process.
+_base_: ../fgrnet.yml
+name: zoo_fgrnet_no_sfem
+
+datasets:
+  train:
+    batch_size_per_gpu: 8
+
+network_g:
+  sru: false
+  feu: false
+
+train:
+  total_iter: 940
+  ema_decay: 0.99
+  scheduler: {type: LinearDecayLR, hold: 0.5}
+
+val:
+  val_freq: 1000
