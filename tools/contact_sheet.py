@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 from dl2g_plugin import DL2GPipeline
 from dl2g_plugin.imaging.band import BandLayout, cut_band
 from dl2g_plugin.imaging.correction import apply_corrections
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.listing import list_photos
+from dl2g_plugin.photos.reading import read_photo
 
 CELL = BandLayout(width=320, height=136, eye_distance=128, eye_row=60)
 COLUMNS, ROWS = 2, 8

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from dl2g_plugin import DL2GPipeline
+from dl2g_plugin.photos.listing import list_photos
 from dl2g_plugin.photos.portraits import read_labels
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.reading import read_photo
 
 
 def main() -> None:

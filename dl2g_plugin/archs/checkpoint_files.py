@@ -19,7 +19,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not a checkpoint, or a damaged one") from error
     if not isinstance(content, dict):
         raise InputError(f"{path}: not a checkpoint")
-    if content.get("format_version", 0) > FORMAT_VERSION:
+    if content.get("format_version", 0) not in range(FORMAT_VERSION + 1):
         raise InputError(f"{path}: written by a later release of dl2g-plugin; upgrade to open it")
     return content
 
@@ -27,7 +27,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 def read_weights(path: Path, key: str = "params_ema") -> dict[str, Any]:
     """The weights under `key`, or else under `params`, or else the file as a bare state dictionary."""
     content = read_checkpoint(path)
-    weights = content.get(key) or content.get("params") or content
-    if not (isinstance(weights, dict) and all(isinstance(name, str) for name in weights)):
+    parts = (content.get(key), content.get("params"))
+    weights = next((part for part in parts if isinstance(part, dict) and part), content)
+    if not all(isinstance(name, str) for name in weights):
         raise InputError(f"{path}: not a checkpoint")
     return weights

@@ -23,6 +23,7 @@ from dl2g_plugin.archs.window_attention import ScrambledWindowAttention, WindowA
 from dl2g_plugin.errors import InputError
 
 GAMMA = 2.2
+PAPER_SIZE = 512
 GATHERINGS = {"ordinary": WindowAttention, "released": ScrambledWindowAttention}
 _STEM_STRIDE = 4
 _CONV_LEVELS = 2  # On a CPU, attention at the two finest levels would cost more than all the rest.
@@ -79,11 +80,13 @@ class FGRNet(ModelMixin, ConfigMixin):
         feu: bool = True,
         backbone: str = "uformer",
         gathering: str = "ordinary",
-        size: int = 512,
+        size: int = PAPER_SIZE,
     ) -> None:
         super().__init__()
-        if len(widths) != len(depths) or any(width % GROUPS for width in widths):
-            raise ValueError(f"widths must be multiples of {GROUPS}, and as many as the depths")
+        if not 2 <= len(widths) == len(depths) or any(width <= 0 or width % GROUPS for width in widths):
+            raise ValueError(f"widths must be two or more positive multiples of {GROUPS}, and as many as the depths")
+        if decoder_depths is not None and len(decoder_depths) != len(depths) - 1:
+            raise ValueError("decoder_depths must be one fewer than the depths")
         if gathering not in GATHERINGS:
             raise ValueError(f"gathering must be ordinary or released, not {gathering!r}")
         block = partial(FGRBlock, sru=sru, feu=feu, gathering=gathering)

@@ -1,6 +1,6 @@
 """Removing lens flare from files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.jobs.devices import device_named, launched_team
 from dl2g_plugin.photos.batch import BatchResult, FileResult, run_batch
+from dl2g_plugin.photos.listing import Inputs, as_paths
 from dl2g_plugin.photos.processing import Edit
 from dl2g_plugin.pipelines.controls import Mode, check_mode
 from dl2g_plugin.pipelines.flare import FlarePipeline
@@ -16,7 +17,7 @@ from dl2g_plugin.zoo.catalogue import DEFAULT_FLARE_MODEL
 
 
 def deflare_files(
-    inputs: Sequence[str | Path],
+    inputs: Inputs,
     out: str | Path,
     *,
     model: str | Path = DEFAULT_FLARE_MODEL,
@@ -38,7 +39,15 @@ def deflare_files(
         corrections = change.corrections(photo)
         return Edit(None, map(Correction.darkening, corrections) if mode == "subtract" else corrections)
 
-    paths, dry_run, team = [Path(path) for path in inputs], mode == "detect", launched_team()
+    paths, dry_run, team = as_paths(inputs), mode == "detect", launched_team()
     return run_batch(
-        paths, Path(out), edit, overwrite=overwrite, layers=layers, dry_run=dry_run, team=team, on_result=on_result
+        paths,
+        Path(out),
+        edit,
+        job="deflare",
+        overwrite=overwrite,
+        layers=layers,
+        dry_run=dry_run,
+        team=team,
+        on_result=on_result,
     )

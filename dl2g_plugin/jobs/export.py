@@ -9,7 +9,7 @@ from dl2g_plugin.archs.fgrnet import FGRNet
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.pipelines.loading import ZooPipeline
-from dl2g_plugin.zoo.catalogue import DEFAULT_LICENCE
+from dl2g_plugin.zoo.catalogue import DEFAULT_LICENCE, FLARE_LICENCE
 from dl2g_plugin.zoo.files import new_folder
 
 _CARD = """---
@@ -53,7 +53,7 @@ def export_pipeline(
     dem: str | Path | None = None,
     lsdm: str | Path | None = None,
     gcr: str | Path | None = None,
-    licence: str = DEFAULT_LICENCE,
+    licence: str | None = None,
     fgrnet: str | Path | None = None,
 ) -> None:
     """Write the averaged weights of the eyeglass stages, or of `fgrnet`, as fp16 safetensors with a model card.
@@ -67,7 +67,7 @@ def export_pipeline(
         for name in pipeline.networks:
             if network := getattr(pipeline, name):
                 network.half()
-        _save(pipeline, staging, out.resolve().name, licence)
+        _save(pipeline, staging, out.resolve().name, licence or (FLARE_LICENCE if fgrnet else DEFAULT_LICENCE))
 
 
 def import_checkpoint(

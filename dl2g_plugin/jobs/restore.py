@@ -1,6 +1,6 @@
 """Removing eyeglass glare from files."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.jobs.devices import device_named, launched_team
 from dl2g_plugin.photos.batch import BatchResult, FileResult, run_batch
+from dl2g_plugin.photos.listing import Inputs, as_paths
 from dl2g_plugin.photos.processing import Edit, Face
 from dl2g_plugin.pipelines.controls import Controls, Mode
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
@@ -19,7 +20,7 @@ _MOST_ALIGNED_PIXELS = 1024 * 1024  # The networks see all of an aligned picture
 
 
 def restore_files(
-    inputs: Sequence[str | Path],
+    inputs: Inputs,
     out: str | Path,
     *,
     model: str | Path = DEFAULT_MODEL,
@@ -35,7 +36,7 @@ def restore_files(
     on_result: Callable[[FileResult, int], None] | None = None,
 ) -> BatchResult:
     """What `dl2g restore` does. A file that fails gets an `error` result, and the rest go on."""
-    paths, dry_run = [Path(path) for path in inputs], mode == "detect"
+    paths, dry_run = as_paths(inputs), mode == "detect"
     # The report of a dry run shows what a full one would do.
     controls = Controls(strength, "full" if dry_run else mode, faces, eyes, aligned)
     if eyes is not None and (len(paths) != 1 or paths[0].is_dir()):

@@ -11,6 +11,7 @@ import numpy as np
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.photos import records, report
+from dl2g_plugin.photos.listing import RECORDS
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.planning import Task, identity, plan_batch
 from dl2g_plugin.photos.processing import Edit, Processor
@@ -61,6 +62,7 @@ def run_batch(
     out: Path,
     edit: Callable[[np.ndarray], Edit],
     *,
+    job: str = "restore",
     overwrite: bool = False,
     layers: bool = False,
     dry_run: bool = False,
@@ -74,16 +76,16 @@ def run_batch(
     An `InputError` or `OSError` after that, from `edit` too, becomes the result of that one photo.
     """
     team = team or Team()
-    plan = plan_batch(inputs, out, overwrite=overwrite, with_layers=layers)
+    plan = plan_batch(inputs, out, job, overwrite=overwrite, with_layers=layers)
     if dry_run and plan.to_file:
         raise InputError(f"{out}: detecting writes only a report, so the output must be a folder")
-    folders = {out / records.FOLDER, plan.tasks[0].out, *(task.destination.parent for task in plan.tasks)}
+    folders = {out / RECORDS, plan.tasks[0].out, *(task.destination.parent for task in plan.tasks)}
     folders.update(task.layers for task in plan.tasks if layers)
     leftovers = [file for folder in folders for file in partial_files(folder)]
     if len(set(team.gather(records.digest("\0".join(task.name for task in plan.tasks))))) > 1:
         raise InputError("the processes found different photos; every machine must see the same input folder")
 
-    processor = Processor(edit, None if plan.to_file else Records(out), overwrite, layers, dry_run)
+    processor = Processor(job, edit, None if plan.to_file else Records(out), overwrite, layers, dry_run)
     share, mine = _share(plan.tasks, team), {}
     # The reading thread mutes warnings too, and only an outer block is sure to restore the filters after both.
     with warnings.catch_warnings(action="ignore"):

@@ -12,7 +12,6 @@ from dl2g_plugin.photos.png import encode_png
 from dl2g_plugin.photos.profiles import space_of
 from dl2g_plugin.photos.tiff import encode_tiff
 
-FOLDER = "layers"
 NAMES = _MASK, _CORRECTION, _INK_CORRECTION, _FLARE = ("mask.png", "correction.png", "correction.tif", "flare.png")
 _EFFORT = 1  # Working files: zlib's default would take several times as long.
 _STRIP_PIXELS = 2**16

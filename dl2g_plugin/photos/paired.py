@@ -9,7 +9,8 @@ import numpy as np
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.colour import to_mask
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.listing import list_photos
+from dl2g_plugin.photos.reading import read_photo
 
 _CHANGED = 8  # Levels. Two real exposures differ a little everywhere.
 

@@ -10,7 +10,9 @@ from PIL import Image
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.photos import layers, report
 from dl2g_plugin.photos.formats import format_named, heif
-from dl2g_plugin.photos.reading import blaming, is_photo, list_files
+from dl2g_plugin.photos.listing import LAYERS, is_photo, list_files
+from dl2g_plugin.photos.reading import blaming
+from dl2g_plugin.photos.records import Records, digest
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Task:
     @property
     def layers(self) -> Path:
         """The folder for its layers."""
-        return self.out / layers.FOLDER / self.name
+        return self.out / LAYERS / self.name
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Plan:
     to_file: bool  # The output is one file, and so has no report.
 
 
-def plan_batch(inputs: Sequence[Path], out: Path, *, overwrite: bool, with_layers: bool) -> Plan:
+def plan_batch(inputs: Sequence[Path], out: Path, job: str, *, overwrite: bool, with_layers: bool) -> Plan:
     """Also creates the output folder."""
     files = [file for path in inputs for file in _files_of(path, out)]
     photos = [file for file in files if is_photo(Path(file.name))]
@@ -60,8 +62,10 @@ def plan_batch(inputs: Sequence[Path], out: Path, *, overwrite: bool, with_layer
         if clash := results & {path, path.parent}:
             raise InputError(f"{clash.pop()}: is needed both for a result and for layers; rename that input")
     for path in reports:
-        if path.exists() and not (overwrite or report.is_report(path)):
+        if path.exists() and not report.is_report(path):
             raise InputError(f"{path}: is not dl2g's report; move it, or choose another output")
+    for task in () if to_file else tasks:
+        _check_earlier_result(task, job, overwrite)
     with blaming(folder := tasks[0].out):
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
@@ -82,13 +86,40 @@ def _files_of(path: Path, out: Path) -> list[Task]:
     """The files of one input, photos or not."""
     with blaming(path):
         if path.is_file():
-            return [Task(path, path.parent.resolve(), out, path.name)]
+            return [_task_of(path, out)]
         next(path.iterdir(), None)  # Says why a folder is missing or closed, where a search would just find nothing.
         root, results = path.resolve(), out.resolve()
         nested = root in results.parents
         names = (file.relative_to(path) for file in list_files(path))
         kept = (name for name in names if not (nested and results in (root / name).parents))
         return [Task(path / name, root, out, name.as_posix()) for name in kept]
+
+
+def _task_of(file: Path, out: Path) -> Task:
+    """A file that was a part of an earlier batch's tree goes to its old place, and any other to the top."""
+    place = file.parent.resolve() / file.name
+    for folder in place.parents:
+        name = place.relative_to(folder).as_posix()
+        if (record := Records(out).load(name)) and record.origin == digest(folder):
+            return Task(file, folder, out, name)
+    return Task(file, place.parent, out, file.name)
+
+
+def _check_earlier_result(task: Task, job: str, overwrite: bool) -> None:
+    """Refuse to pass off, or to lose, what the other command made or what was made of another photo."""
+    record = Records(task.out).load(task.name)
+    if record is None or (record.size is not None and not task.destination.exists()):
+        return
+    if record.job != job:
+        raise InputError(
+            f"{task.out}: holds the work of dl2g {record.job}; choose another output, and for both fixes give this "
+            "folder as the input"
+        )
+    elsewhere = record.size is not None and record.origin != digest(task.origin) and not overwrite
+    if elsewhere and task.source.is_file() and record.original != digest(task.source.read_bytes()):
+        raise InputError(
+            f"{task.destination}: is the result of another photo than {task.source}; choose another output"
+        )
 
 
 def _names_a_file(out: Path, inputs: Sequence[Path]) -> bool:

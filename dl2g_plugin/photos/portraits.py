@@ -19,7 +19,8 @@ from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.imaging.lenses import lens_outlines
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.listing import list_photos
+from dl2g_plugin.photos.reading import read_photo
 
 DEMO = "demo"
 # No glasses; clean lenses; lenses with a trace of glare; lenses with glare; sunglasses; not to be used.

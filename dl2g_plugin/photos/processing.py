@@ -42,6 +42,7 @@ class Edit:
 class Processor:
     """`records` is `None` for a result without a report. A `dry_run` writes everything but results."""
 
+    job: str
     edit: Callable[[np.ndarray], Edit]
     records: Records | None
     overwrite: bool
@@ -68,7 +69,7 @@ class Processor:
             if after is not photo.upright and not cv2.norm(after, photo.upright, cv2.NORM_INF):
                 after = photo.upright
             data, notes = (None, [_DRY_RUN]) if self.dry_run and not keep else _encoded(task, photo, after, edit)
-            record, pictures = _described(task, photo, after, edit)
+            record, pictures = _described(self.job, task, photo, after, edit)
         with blaming(task.destination):
             differs = keep and data != task.destination.read_bytes()
             if differs and self.with_layers and (earlier or self.records is None):
@@ -90,7 +91,7 @@ class Processor:
 
     def fail(self, task: Task, cause: str) -> Record:
         """The record of an error. That of a result which is being kept is not given up for it."""
-        record = Record(task.name, digest(task.origin), "error", note=cause)
+        record = Record(task.name, digest(task.origin), "error", self.job, note=cause)
         if self.records and not self._earlier(task):
             with suppress(OSError):  # The error may be a full disk.
                 self.records.forget(task.name)
@@ -133,7 +134,7 @@ def _write_layers(task: Task, photo: Photo, after: np.ndarray, data: bytes | Non
             write_atomically(task.layers / name, layer)
 
 
-def _described(task: Task, photo: Photo, after: np.ndarray, edit: Edit) -> tuple[Record, list[bytes]]:
+def _described(job: str, task: Task, photo: Photo, after: np.ndarray, edit: Edit) -> tuple[Record, list[bytes]]:
     faces = edit.faces or []
     views = [compare(photo, after, face.eyes, _caption(number, face.shares)) for number, face in enumerate(faces, 1)]
     views = views or [compare(photo, after)]
@@ -141,7 +142,7 @@ def _described(task: Task, photo: Photo, after: np.ndarray, edit: Edit) -> tuple
     if after is not photo.upright:
         status = "review" if any(face.shares.needs_review for face in faces) else "fixed"
     change, previews = max(view.change for view in views), [view.preview for view in views]
-    record = Record(task.name, digest(task.origin), status, change=change, previews=previews)
+    record = Record(task.name, digest(task.origin), status, job, digest(photo.data), change=change, previews=previews)
     if edit.faces is not None:
         glare = max((face.shares.glare for face in faces), default=0.0)
         invented = max((face.shares.invented for face in faces), default=0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from dl2g_plugin.imaging.colour import to_float, to_uint8
+from dl2g_plugin.photos.matrix_profiles import matrix_profile
 
 _SPACES = {1: "L", 3: "RGB", 4: "CMYK"}
 _SRGB = ImageCms.createProfile("sRGB")
@@ -56,6 +57,8 @@ def native_change(colour: np.ndarray, delta: np.ndarray, icc: bytes | None) -> n
     space = space_of(colour)
     if space != "CMYK" and not _to_srgb(icc, space):
         return delta
+    if icc and space != "CMYK" and (profile := matrix_profile(icc)):
+        return profile.change(colour, delta)
     before = render(colour, icc)
     if space == "CMYK":
         return _inks_for((to_float(before) + delta).clip(0, 1), to_float(colour), icc) - to_float(colour)
@@ -63,10 +66,7 @@ def native_change(colour: np.ndarray, delta: np.ndarray, icc: bytes | None) -> n
     after = add_levels(before, delta)
     images = (_from_srgb(icc, space).apply(to_image(srgb, "RGB")) for srgb in (after, before))
     new, old = (to_float(np.asarray(image).reshape(colour.shape)) for image in images)
-    if colour.dtype == np.uint8 and space == "RGB":
-        return new - old
-    # Pillow's transforms have 8 bits; the remainder keeps the change smooth in a 16-bit file.
-    return new - old + ((to_float(before) + delta).clip(0, 1) - to_float(after))
+    return new - old if space == "RGB" else (new - old).repeat(3, 2)
 
 
 def _inks_for(target: np.ndarray, inks: np.ndarray, icc: bytes | None) -> np.ndarray:

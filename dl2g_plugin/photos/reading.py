@@ -14,7 +14,7 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.photos.formats import MODES, format_named, heif
+from dl2g_plugin.photos.formats import MODES, heif
 from dl2g_plugin.photos.photo import Photo
 
 MAX_PIXELS = 250_000_000
@@ -27,21 +27,6 @@ _DATA_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupErr
 
 # Pillow's own limit is below what medium-format cameras and phones produce.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-
-
-def list_files(folder: Path) -> list[Path]:
-    """Everything under `folder` but its folders, sorted. Links to folders are not followed."""
-    return sorted(path for path in folder.rglob("*") if path.is_file() or path.is_symlink())
-
-
-def is_photo(relative: Path) -> bool:
-    """Whether a path below an input folder has a photo's suffix and is not hidden."""
-    return format_named(relative) is not None and not any(part.startswith(".") for part in relative.parts)
-
-
-def list_photos(folder: Path) -> list[Path]:
-    """The photos under `folder`, sorted, without hidden files."""
-    return [path for path in list_files(folder) if is_photo(path.relative_to(folder))]
 
 
 def read_photo(path: Path) -> Photo:

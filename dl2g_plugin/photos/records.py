@@ -8,11 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
+from dl2g_plugin.photos.listing import RECORDS
 from dl2g_plugin.photos.writing import write_atomically
 
 Outcome = Literal["error", "review", "fixed", "no-face", "clean"]  # Worst first.
-
-FOLDER = ".dl2g"  # Hidden, so that nothing takes the previews for photos.
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Record:
     name: str  # The path below the output folder.
     origin: str  # A digest of the input folder, whose path is nobody else's business.
     status: Outcome
+    job: str  # The command that made it.
+    original: str = ""  # A digest of the input file, by which it is known if its folder moves.
     faces: int | None = None
     glare: float | None = None
     invented: float | None = None
@@ -44,11 +45,11 @@ class Record:
     @property
     def preview_files(self) -> list[str]:
         """Relative to the output folder."""
-        return [f"{FOLDER}/{digest(self.name)}-{index}.jpg" for index in range(len(self.previews))]
+        return [f"{RECORDS}/{digest(self.name)}-{index}.jpg" for index in range(len(self.previews))]
 
 
-def digest(path: str | Path) -> str:
-    """A short, safe name for any path."""
+def digest(path: str | bytes | Path) -> str:
+    """A short, safe name for any path or content."""
     return sha256(os.fsencode(path)).hexdigest()[:24]
 
 
@@ -74,7 +75,7 @@ class Records:
     def current(self, origins: Iterable[Path]) -> list[Record]:
         """All records, after forgetting those whose result is gone or, if they have none, whose original is."""
         folders, records = {digest(origin): origin for origin in origins}, []
-        for record in filter(None, map(_read, sorted((self.out / FOLDER).glob("*.json")))):
+        for record in filter(None, map(_read, sorted((self.out / RECORDS).glob("*.json")))):
             folder = folders.get(record.origin) if record.size is None else self.out
             if folder is None or os.path.lexists(folder / record.name):
                 records.append(record)
@@ -83,7 +84,7 @@ class Records:
         return records
 
     def _path(self, name: str) -> Path:
-        return self.out / FOLDER / f"{digest(name)}.json"
+        return self.out / RECORDS / f"{digest(name)}.json"
 
 
 def _read(path: Path) -> Record | None:

@@ -8,8 +8,9 @@ from skimage import data
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import resize
+from dl2g_plugin.photos.listing import list_photos
 from dl2g_plugin.photos.portraits import DEMO
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.reading import read_photo
 from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.night.scenery import Backdrops
 

@@ -54,6 +54,8 @@ class FlarePipeline(ZooPipeline):
         strength: float = 1.0,
         return_flare: bool = False,
         generator: Any = None,
+        num_inference_steps: int | None = None,
+        callback_on_step_end: Any = None,
         output_type: str = "pil",
         return_dict: bool = True,
     ) -> Any:
@@ -63,7 +65,9 @@ class FlarePipeline(ZooPipeline):
             image: PIL images, HxWxC arrays or CxHxW tensors, alone, in a list or as a batch. Floats lie in [0, 1].
             strength: The share of the correction that is applied.
             return_flare: Also give `flares`.
-            generator: Accepted as by any pipeline. Nothing here is random.
+            generator: Like the next two, accepted as by any pipeline and not used: nothing here is sampled.
+            num_inference_steps: Not used.
+            callback_on_step_end: Not used.
             output_type: `pil`, `np` or `pt`.
             return_dict: `False` returns the fields of `FlarePipelineOutput` as a tuple.
         """

@@ -12,8 +12,9 @@ from pydantic import (
     model_validator,
 )
 
+from dl2g_plugin.archs.fgrnet import PAPER_SIZE
 from dl2g_plugin.pipelines.masks import EditRegion
-from dl2g_plugin.training.datasets.options import Datasets
+from dl2g_plugin.training.datasets.options import BY_TYPE, Datasets
 from dl2g_plugin.training.schema import Location, Section, Typed
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
@@ -100,6 +101,18 @@ class Options(ModelOptions):
     datasets: Datasets
     val: Validation = Validation()
     logger: Logger = Logger()
+
+    @model_validator(mode="after")
+    def _data_suits_the_model(self) -> "Options":
+        wrong = {"FGRNetModel": "Glare", "DEMModel": "Flare", "LSDMModel": "Flare", "GCRModel": "Flare"}
+        for data in filter(None, (self.datasets.train, self.datasets.val)):
+            if data["type"] in BY_TYPE and (word := wrong.get(self.model_type)) and word in data["type"]:
+                raise ValueError(f"datasets:{data['phase']}:type: {self.model_type} cannot use a {data['type']}")
+        made, size = self.datasets.train, getattr(self.network_g, "size", PAPER_SIZE)
+        # A night scene fills its picture, as a reduced photo does. The other datasets give crops.
+        if made["type"] == "SyntheticFlareDataset" and made["gt_size"] != size:
+            raise ValueError(f"datasets:train:gt_size is {made['gt_size']}, but network_g:size is {size}")
+        return self
 
 
 class TestedStages(Section):

@@ -9,6 +9,7 @@ from dl2g_plugin.errors import InputError
 DEFAULT_MODEL = "dl2g-small"
 DEFAULT_FLARE_MODEL = "fgrnet-small"
 DEFAULT_LICENCE = "cc-by-nc-sa-4.0"  # Of dl2g-small and of the published flare data. It passes on to what they train.
+FLARE_LICENCE = "cc-by-sa-4.0"  # Of fgrnet-small. Its share-alike term forbids adding a non-commercial one.
 CATALOGUE_FILE = Path(__file__).with_name("catalogue.json")
 WEIGHTS = Path(__file__).with_name("weights")
 

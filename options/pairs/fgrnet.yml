@@ -1,4 +1,4 @@
-# fgrnet-small's network on your own pairs: input/ and gt/, in folders for training and for validation.
+# Fine-tunes fgrnet-small on your own pairs: input/ and gt/, in folders for training and for validation.
 # Reduce the pictures to about 256 px on the short side, which is what the network sees of a photo.
 _base_: ../fgrnet.yml
 name: pairs_fgrnet
@@ -11,3 +11,9 @@ datasets:
     gt_size: 256
   val:
     dataroot: datasets/flare-pairs/val
+
+path:
+  pretrain_network_g: fgrnet-small  # null starts afresh.
+
+train:
+  optim_g: {lr: 3e-4}

@@ -89,7 +89,9 @@ def test_every_key_that_does_not_fit_is_listed(tmp_path):
     )
 
 
-@pytest.mark.parametrize("content", [b"text", {"params": {"weight": torch.zeros(1)}}, {"params": [1]}, {1: 2}])
+@pytest.mark.parametrize(
+    "content", [b"text", {"params": {"weight": torch.zeros(1)}}, {"params": torch.zeros(3)}, {1: 2}]
+)
 def test_importing_something_else_is_one_line_and_leaves_no_folder(content, tmp_path, capsys):
     path = tmp_path / "other.pth"
     path.write_bytes(content) if isinstance(content, bytes) else torch.save(content, path)

@@ -23,6 +23,13 @@ def deflared(*options):
     return np.asarray(Image.open("out/a.png")).astype(int)
 
 
+def test_one_path_needs_no_list(tiny_flare_pipe, face, tmp_path):
+    tiny_flare_pipe.save_pretrained(tmp_path / "model")
+    Image.fromarray(face).save(tmp_path / "b.png")
+    batch = deflare_files(str(tmp_path / "b.png"), tmp_path / "one", model=tmp_path / "model")
+    assert [result.destination for result in batch.results] == [tmp_path / "one" / "b.png"]
+
+
 def test_the_file_is_what_the_pipeline_gives_and_subtract_is_its_darkening_part(photo, tiny_flare_pipe):
     full = deflared("--layers")
     assert np.abs(full - tiny_flare_pipe(photo).images[0]).max() <= 1

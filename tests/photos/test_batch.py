@@ -136,6 +136,45 @@ def test_names_that_the_output_disk_cannot_tell_apart(create, darken):
     assert statuses(batch) == ["fixed", "error"]
 
 
+@pytest.mark.parametrize("options", [{}, {"overwrite": True}, {"dry_run": True}])
+def test_one_command_neither_claims_nor_replaces_the_others_results(create, darken, options):
+    create("in/a.png")
+    run_batch([Path("in")], Path("out"), darken)
+    with pytest.raises(InputError, match="holds the work of dl2g restore"):
+        run_batch([Path("in")], Path("out"), never, job="deflare", **options)
+
+
+def test_results_with_layers_are_the_input_of_the_other_command(create, darken):
+    create("in/a.png", "in/day/layers/b.png")
+    run_batch([Path("in")], Path("out"), darken, layers=True)
+    run_batch([Path("out")], Path("final"), darken, job="deflare")
+    assert set(contents("final")) == {"a.png", "day/layers/b.png"}
+
+
+def test_a_nested_photo_is_redone_in_its_own_place(create, darken):
+    create("in/a.png", "in/day/a.png")
+    run_batch([Path("in")], Path("out"), darken)
+    fixed = contents("out")
+    run_batch([Path("in/day/a.png")], Path("out"), lambda view: Edit([FACE], []), overwrite=True)
+    assert contents("out") == {"a.png": fixed["a.png"], "day/a.png": Path("in/day/a.png").read_bytes()}
+
+
+def test_a_moved_photo_is_known_and_another_of_its_name_is_not_taken_for_it(create, darken, picture):
+    create("card1/a.bmp", "moved/a.bmp", "card2/a.bmp")
+    Image.fromarray(picture[::-1]).save("card2/a.bmp")
+    run_batch([Path("card1")], Path("out"), darken)
+    assert statuses(run_batch([Path("moved")], Path("out"), never)) == ["skipped"]
+    with pytest.raises(InputError, match="result of another photo"):
+        run_batch([Path("card2")], Path("out"), never)
+
+
+def test_overwriting_spares_a_report_that_is_not_ours(create):
+    create("in/a.png", "out/b.png")
+    Path("out/report.csv").write_text("my notes")
+    with pytest.raises(InputError, match="not dl2g's report"):
+        run_batch([Path("in")], Path("out"), never, overwrite=True)
+
+
 def test_clean_photo_is_still_converted(create):
     create("a.png")
     (result,) = run_batch([Path("a.png")], Path("new/b.webp"), lambda view: Edit([FACE], [])).results

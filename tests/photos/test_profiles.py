@@ -5,8 +5,11 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms
 
+from dl2g_plugin.imaging.colour import to_float, to_linear
 from dl2g_plugin.imaging.correction import Correction
-from dl2g_plugin.photos.profiles import add_levels
+from dl2g_plugin.photos import profiles
+from dl2g_plugin.photos.matrix_profiles import matrix_profile
+from dl2g_plugin.photos.profiles import add_levels, native_change, render
 
 D50 = (0.9642, 1, 0.8249)
 # Gamma, and the red, green and blue primaries in XYZ under D50.
@@ -59,6 +62,37 @@ def test_colours_outside_srgb_are_not_clipped(tmp_path, touched, restore, space)
     assert (pixels[~touched] == (20, 220, 20)).all()
     assert pixels[touched][:, 0].max() <= 20  # The nearest green in sRGB has a red of about 100.
     assert pixels[touched][:, 1].max() < 190
+
+
+@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize("vivid", [(255, 140, 10), (20, 60, 240)])
+def test_darkening_a_vivid_colour_leaves_no_cast(space, vivid):
+    colour, icc = np.array([[vivid]], np.uint8), profile(*SPACES[space])
+    view = render(colour, icc)
+    result = add_levels(colour, native_change(colour, to_float(view) * -0.9, icc))
+    assert np.abs(result - colour * 0.1).max() < 7
+
+
+@pytest.mark.parametrize("space", [*SPACES, "grey"])
+def test_a_smooth_change_leaves_16_bits_smooth(space):
+    along, icc = np.linspace(0, 1, 4000)[None, :, None], profile(*SPACES.get(space, [1.8]))
+    ramp = ((np.array([0.3, 0.25, 0.2][: 3 if space in SPACES else 1]) + 0.1 * along) * 65535).astype(np.uint16)
+    change = native_change(ramp, (-0.05 - 0.1 * along).repeat(3, 2).astype(np.float32), icc)
+    assert np.abs(np.diff(change * 65535, axis=1)).max() < 16
+
+
+def test_a_parametric_curve_is_read():
+    srgb = matrix_profile(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    np.testing.assert_allclose(srgb.curve.light, to_linear(np.linspace(0, 1, 65536)), atol=1e-4)
+    np.testing.assert_allclose(srgb.to_srgb, np.eye(3), atol=1e-3)
+
+
+@pytest.mark.parametrize(("channels", "icc"), [(1, profile(1.8)), (3, profile(*SPACES["P3"]))], ids=["L", "RGB"])
+def test_a_profile_of_look_up_tables_gets_the_same_fix_in_8_bits(picture, channels, icc, monkeypatch):
+    colour, delta = picture[..., :channels], np.full(picture.shape, -0.1, np.float32)
+    exact = native_change(colour, delta, icc)
+    monkeypatch.setattr(profiles, "matrix_profile", lambda icc: None)
+    assert np.abs(native_change(colour, delta, icc) - exact).mean() < 1.5 / 255
 
 
 @pytest.mark.parametrize(

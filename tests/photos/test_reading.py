@@ -14,8 +14,9 @@ from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.enlarging import SmoothChange
 from dl2g_plugin.photos.batch import run_batch
 from dl2g_plugin.photos.formats import heif
+from dl2g_plugin.photos.listing import list_photos
 from dl2g_plugin.photos.processing import Edit
-from dl2g_plugin.photos.reading import list_photos, read_photo
+from dl2g_plugin.photos.reading import read_photo
 
 SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".bmp"]
 

@@ -19,6 +19,7 @@ from dl2g_plugin.training.options import Options
 
 OPTIONS = Path(__file__).parents[2] / "options"
 TINY = ["network_g:widths=[16,16,16]", "network_g:depths=[1,1,1]", "network_g:size=128", "datasets:train:gt_size=64"]
+STARTER = [*TINY, "datasets:train:gt_size=128"]
 PAPER_RUNS = sorted((OPTIONS / "paper" / "flare").rglob("*.yml"))
 
 
@@ -97,16 +98,31 @@ def test_template_folders_of_unequal_length_or_unknown_layout_are_refused(datase
 
 
 def test_validation_holds_its_backgrounds_out_of_training(datasets):
-    overrides = [*TINY, f"datasets:train:dataroot_gt={datasets / 'Flickr24K'}"]
+    overrides = [*STARTER, f"datasets:train:dataroot_gt={datasets / 'Flickr24K'}"]
     options = Options.check(read_option_file(OPTIONS / "fgrnet.yml", overrides), "")["datasets"]
     train, val = (set(seeded_dataset(options[phase], 0).dataset.files) for phase in ("train", "val"))
     assert (len(train), len(val), len(train | val)) == (1, 2, 3)
 
 
+@pytest.mark.parametrize(
+    ("file", "override", "cause"),
+    [
+        ("fgrnet", "datasets:train:type=SyntheticGlareDataset", "FGRNetModel cannot use a SyntheticGlareDataset"),
+        ("dem", "datasets:train:type=SyntheticFlareDataset", "DEMModel cannot use a SyntheticFlareDataset"),
+        ("fgrnet", "network_g:size=512", "gt_size is 256, but network_g:size is 512"),
+        ("fgrnet", "network_g:widths=[16,0,32,32]", "positive multiples of 16"),
+        ("fgrnet", "network_g:decoder_depths=[1]", "one fewer"),
+    ],
+)
+def test_a_mistake_in_the_options_is_named(file, override, cause, datasets):
+    with pytest.raises(InputError, match=cause):
+        build(OPTIONS / f"{file}.yml", [override])
+
+
 def test_the_starter_trains_on_its_demo_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     quick = ["train:total_iter=2", "datasets:val:num_samples=2", "datasets:train:batch_size_per_gpu=2"]
-    assert basicsr.main(["train", "-opt", str(OPTIONS / "fgrnet.yml"), "--force_yml", *TINY, *quick]) == 0
+    assert basicsr.main(["train", "-opt", str(OPTIONS / "fgrnet.yml"), "--force_yml", *STARTER, *quick]) == 0
     assert (tmp_path / "experiments" / "fgrnet" / "models" / "net_g_best.pth").is_file()
 
 
@@ -115,8 +131,10 @@ def test_ready_made_pairs_train_export_deflare_and_score_alike_everywhere(write_
     for split in ("train", "val"):
         write_flare_pairs(Path("datasets", "flare-pairs", split), 4)
     quick = ["train:total_iter=60", "train:warmup_iter=1", "datasets:train:batch_size_per_gpu=4"]
+    quick += ["path:pretrain_network_g=null", "train:optim_g:lr=1.5e-3"]
     assert basicsr.main(["train", "-opt", str(OPTIONS / "pairs" / "fgrnet.yml"), "--force_yml", *TINY, *quick]) == 0
     assert dl2g.main(["export", "--fgrnet", "experiments/pairs_fgrnet", "-o", "mine"]) == 0
+    assert "license: cc-by-sa-4.0" in Path("mine/README.md").read_text()
     assert dl2g.main(["deflare", "datasets/flare-pairs/val/input", "-o", "out", "--model", "mine"]) == 0
     scores = evaluate_flare_folder(Path("out"), Path("datasets/flare-pairs/val"), lpips=None)
     assert scores.result["psnr"] > scores.input["psnr"] + 0.5
@@ -136,7 +154,7 @@ def test_registered_metrics_take_bgr_and_need_their_masks(datasets, write_flare_
     root = write_flare_pairs(tmp_path, 2)
     names = {"psnr": "psnr", "ssim": "flare_ssim", "lpips_alex": "flare_lpips", "g_psnr": "g_psnr", "s_psnr": "s_psnr"}
     metrics = {name: {"type": f"calculate_{kind}"} for name, kind in names.items()}
-    model, synthetic = build(OPTIONS / "fgrnet.yml", [*TINY, "datasets:train:num_samples=1"])
+    model, synthetic = build(OPTIONS / "fgrnet.yml", [*STARTER, "datasets:train:num_samples=1"])
     pairs = seeded_dataset({"type": "PairedFlareDataset", "phase": "val", "name": "v", "dataroot": str(root)}, 0)
     assert Validator(pairs, metrics)(model).input == pytest.approx(evaluate_flare_folder(root / "input", root).input)
     with pytest.raises(InputError, match="mask/"):

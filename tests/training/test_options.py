@@ -18,6 +18,8 @@ def load(path, *overrides):
 def test_shipped_files_are_valid(path):
     if path.parent.name == "test":
         assert any(options.TestOptions.check(read_option_file(path), str(path))["path"].values())
+    elif "flare" in path.relative_to(OPTIONS).parts or path.stem.startswith("fgrnet"):
+        assert load(path)["model_type"] == "FGRNetModel"
     else:
         assert load(path)["model_type"] == path.stem.split("_")[0].upper() + "Model"
 

@@ -87,7 +87,7 @@ class OtherOptions(DatasetOptions):
     model_config = ConfigDict(extra="allow")
 
 
-_BY_TYPE: dict[str, type[DatasetOptions]] = {
+BY_TYPE: dict[str, type[DatasetOptions]] = {
     "SyntheticGlareDataset": SyntheticOptions,
     "PairedGlareDataset": PairedOptions,
     "SyntheticFlareDataset": NightOptions,
@@ -95,7 +95,7 @@ _BY_TYPE: dict[str, type[DatasetOptions]] = {
     "PairedFlareDataset": PairedFlareOptions,
     "PairedImageDataset": BasicSRPairedOptions,
 }
-_MADE = [name for name, options in _BY_TYPE.items() if issubclass(options, MadeOptions)]
+_MADE = [name for name, options in BY_TYPE.items() if issubclass(options, MadeOptions)]
 
 
 class Datasets(Section):
@@ -120,7 +120,7 @@ class Datasets(Section):
         if val.get("type", train["type"]) in _MADE:
             inherited |= {"num_samples": 64, "negatives": False, "seed": 1}
         self.train, self.val = (
-            _BY_TYPE.get(str(values["type"]), OtherOptions).check({**values, "phase": phase}, phase)
+            BY_TYPE.get(str(values["type"]), OtherOptions).check({**values, "phase": phase}, phase)
             for phase, values in (("train", train), ("val", {**inherited, "name": "validation", **val}))
         )
         return self
