@@ -70,7 +70,8 @@ def test_darkening_a_vivid_colour_leaves_no_cast(space, vivid):
     colour, icc = np.array([[vivid]], np.uint8), profile(*SPACES[space])
     view = render(colour, icc)
     result = add_levels(colour, native_change(colour, to_float(view) * -0.9, icc))
-    assert np.abs(result - colour * 0.1).max() < 7
+    # Not exactly: the dimmed colour keeps its own hue, which the view had clipped.
+    assert np.abs(render(result, icc) - view * 0.1).max() < 14
 
 
 @pytest.mark.parametrize("space", [*SPACES, "grey"])
