@@ -22,7 +22,7 @@ def test_pairs_are_seeded_and_flare_adds_light(backdrops):
         assert (image.shape, image.dtype) == ((64, 64, 3), np.uint8)
         assert np.array_equal(image, again)
         gains.append(image.mean() - target.mean())
-    assert min(gains) > -0.5
+    assert np.percentile(gains, 10) > 0
     assert np.median(gains) > 4
 
 

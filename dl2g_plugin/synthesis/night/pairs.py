@@ -18,11 +18,14 @@ def render_night_pair(
     """The uint8 input and target. Without `flare` they are equal, and more than half have no lamps either."""
     lamps = _lamps(rng, size) if flare or rng.random() < 0.45 else []
     light, halo = render_scenery(rng, backdrops, lamps, size), Halo.random(rng)
+    shine = np.zeros_like(light)
     for lamp in lamps:
-        lamp.draw(light, rng)
-        light += lamp.spread(halo.profile(lamp))
+        lamp.draw(shine, rng)
+        shine += lamp.spread(halo.profile(lamp))
     light = cv2.add(light, (*(log_uniform(rng, 0.0002, 0.007) * lamp_colour(rng)).tolist(), 0))  # Haze.
-    lights = [light + _flare(rng, lamps, size), light] if flare else [light]
+    lights = [light + shine]
+    if flare:  # What the dirt scatters is missing from the lamps and their halos.
+        lights.insert(0, light + shine * rng.uniform(0.65, 1) + _flare(rng, lamps, size))
     tone = Tone.random(rng)
     pictures = [tone.develop(light) for light in lights]
     if rng.random() < 0.12:  # Most photos are reduced so far that their JPEG blocks and sharpening vanish.

@@ -105,7 +105,7 @@ def _exposed(light: np.ndarray, mean: float) -> np.ndarray:
 
 def render_scenery(rng: np.random.Generator, backdrops: Backdrops, lamps: list[Lamp], size: int) -> np.ndarray:
     """The linear light of everything but the lamps."""
-    weights = {"street": 4.5, "room": 2.0, "wall": 1.0, "day": 0.5 if lamps else 9.0}
+    weights = {"street": 4.5, "room": 2.0, "wall": 1.6, "day": 0.5 if lamps else 9.0}
     kind = pick(rng, weights | {"night": 2.0 * bool(backdrops.dark), "panorama": 0.5 * bool(backdrops.panoramas)})
     if kind == "panorama":
         panorama = backdrops.panoramas[rng.integers(len(backdrops.panoramas))]
@@ -134,9 +134,9 @@ def render_scenery(rng: np.random.Generator, backdrops: Backdrops, lamps: list[L
         sky = per_channel(view[..., 3].astype(np.float32) / 255)
         surface += cv2.multiply(per_channel(luminance(surface)) - surface, sky)
         if kind == "wall":
-            surface = surface * rng.uniform(0.1, 0.8) + rng.uniform(0.05, 0.4)
+            surface = surface * log_uniform(rng, 0.02, 0.8) + rng.uniform(0.05, 0.4)
         light = cv2.multiply(surface, _lighting(rng, lamps, size, log_uniform(rng, 0.05, 1)))
-        light = _exposed(light, log_uniform(rng, 0.05, 0.6) if kind == "wall" else log_uniform(rng, 0.03, 0.3))
+        light = _exposed(light, rng.uniform(0.05, 0.65) if kind == "wall" else log_uniform(rng, 0.03, 0.3))
     light_surfaces(light, rng, lamps)
     add_fixtures(light, rng, lamps)
     return light
