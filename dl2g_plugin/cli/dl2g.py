@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     for stage in ("dem", "lsdm", "gcr", "fgrnet"):
         export.add_argument(f"--{stage}", metavar="RUN", help="a run's folder, a .pth file or a model")
     export.add_argument("-o", "--out", type=Path, required=True, help="a new or empty folder")
-    export.add_argument("--license", default=DEFAULT_LICENCE, help="for the model card (default: %(default)s)")
+    export.add_argument("--license", help="for the model card (default: that of the bundled model for the same job)")
     export.set_defaults(run=_export)
 
     evaluate = commands.add_parser("evaluate", help="score a folder of results against ground truth")
@@ -90,11 +90,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _demo(args: argparse.Namespace) -> int:
-    from dl2g_plugin.jobs.demo import run_demo
+    from dl2g_plugin.jobs.demo import run_flare_demo, run_glare_demo
 
-    demo = run_demo(args.out)
-    print(f"Wrote {demo.path}: synthetic glare above, the restored photos below.")
-    print(f"Eye-band PSNR went from {demo.psnr_before:.1f} dB to {demo.psnr_after:.1f} dB.")
+    for run, fault, score in ((run_glare_demo, "glare", "Eye-band PSNR"), (run_flare_demo, "flare", "PSNR")):
+        demo = run(args.out)
+        print(f"Wrote {demo.path}: synthetic {fault} above, the restored photos below.")
+        print(f"{score} went from {demo.psnr_before:.1f} dB to {demo.psnr_after:.1f} dB.")
     return 0
 
 

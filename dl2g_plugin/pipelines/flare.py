@@ -33,7 +33,7 @@ class FlarePipelineOutput(BaseOutput):
 
 
 class FlarePipeline(ZooPipeline):
-    """Removes glare, streaks and ghosts from photos of lamps.
+    """Removes lens flare from photos of lamps.
 
     Args:
         fgrnet: The network.

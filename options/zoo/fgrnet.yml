@@ -7,12 +7,18 @@ datasets:
     dataroot_gt: datasets/backgrounds
     dataroot_panoramas: datasets/environments
     holdout: 0.05
+    batch_size_per_gpu: 12
   val:
     type: PairedFlareDataset
     dataroot: datasets/flare7k-dev
 
+train:
+  total_iter: 10300
+  ema_decay: 0.997
+  scheduler: {type: LinearDecayLR, hold: 0.6}
+
 val:
-  val_freq: 500
+  val_freq: 1000
   metrics:
     psnr: {type: calculate_psnr}
     g_psnr: {type: calculate_g_psnr}

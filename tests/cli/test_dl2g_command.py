@@ -16,8 +16,10 @@ def pixels(path):
 
 def test_demo(tmp_path, capsys):
     assert main(["demo", "-o", str(tmp_path)]) == 0
-    before, after = map(float, re.findall(r"([\d.]+) dB", capsys.readouterr().out))
+    before, after, night_before, night_after = map(float, re.findall(r"([\d.]+) dB", capsys.readouterr().out))
     assert after > before + 6
+    assert night_after > night_before + 6
+    assert pixels(tmp_path / "dl2g-demo-flare.png").shape == (640, 960, 3)
     assert pixels(tmp_path / "dl2g-demo-glare.png").shape == (400, 960, 3)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from dl2g_plugin import DL2GPipeline
+from dl2g_plugin import DL2GPipeline, FlarePipeline
 from dl2g_plugin.cli import basicsr, dl2g
 
 
@@ -21,6 +21,13 @@ def test_a_pipeline_gives_the_same_picture(stored):
     pipe, generator = DL2GPipeline.from_pretrained(stored / "pipeline"), torch.Generator().manual_seed(0)
     (result,) = pipe(image, aligned=True, generator=generator, output_type="np").images
     np.testing.assert_allclose(result, np.load(stored / "output.npy"), atol=0.005)  # bf16 or fp32, by the hardware.
+    assert np.abs(result - image).max() > 0.03
+
+
+def test_a_flare_pipeline_gives_the_same_picture(stored):
+    image = np.linspace(0.2, 0.8, 8 * 8 * 3).reshape(8, 8, 3)
+    (result,) = FlarePipeline.from_pretrained(stored / "flare_pipeline")(image, output_type="np").images
+    np.testing.assert_allclose(result, np.load(stored / "flare_output.npy"), atol=0.005)
     assert np.abs(result - image).max() > 0.03
 
 

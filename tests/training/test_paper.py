@@ -12,7 +12,7 @@ from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.training import stored
 from dl2g_plugin.training.datasets.building import seeded_dataset
 from dl2g_plugin.training.datasets.samples import collate
-from dl2g_plugin.training.models import stage
+from dl2g_plugin.training.models import eyeglass
 from dl2g_plugin.training.option_files import read_option_file
 from dl2g_plugin.training.options import Options
 
@@ -29,7 +29,7 @@ def runs(write_pairs, tmp_path_factory):
     root, trained = write_pairs(tmp_path_factory.mktemp("pairs"), 1), {}
     small = [f"datasets:train:dataroot={root}", "datasets:train:size=64", "train:patches:per_image=1"]
     with pytest.MonkeyPatch.context() as patch:
-        for module in (stage, stored):
+        for module in (eyeglass, stored):
             patch.setattr(module, "load_stage", lambda source, _: trained[source][0])
         for name in RUNS:
             quick = ["diffusion:steps=1"] * (name == "gcr")

@@ -78,15 +78,16 @@ def hub(tiny_pipe, tmp_path, monkeypatch):
     server.server_close()
 
 
-def test_the_catalogue_describes_the_bundled_files_and_the_page(capsys):
+@pytest.mark.parametrize("name", ["dl2g-small", "fgrnet-small"])
+def test_the_catalogue_describes_the_bundled_files_and_the_page(name, capsys):
     assert {entry.name for entry in CATALOGUE.values() if not entry.repository} == {p.name for p in WEIGHTS.iterdir()}
-    files, entry = files_of(WEIGHTS / "dl2g-small"), CATALOGUE["dl2g-small"]
+    files, entry = files_of(WEIGHTS / name), CATALOGUE[name]
     assert entry.files == {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     assert entry.size == sum(map(len, files.values()))
     assert markdown_table() in (Path(__file__).parents[2] / "model_zoo.md").read_text("utf-8")
     assert main(["zoo", "list"]) == 0
     listing = capsys.readouterr().out
-    assert all(text in listing for text in (entry.licence, entry.files[DEM_FILE], " MB"))
+    assert all(text in listing for text in (entry.licence, *entry.files.values(), " MB"))
 
 
 def test_a_bundled_model_is_copied(tmp_path):
