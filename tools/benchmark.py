@@ -36,6 +36,26 @@ def seconds(job: Callable[[], object], repeats: int) -> float:
     return median(times[1:])
 
 
+def file_seconds(name: str, run: Callable[..., object], small: np.ndarray, large: np.ndarray) -> dict[str, float]:
+    """A job on folders of JPEGs, beside Pillow, and its command from a cold start."""
+    rows = {}
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for label, photo, count in (("512 px", small, 20), ("24 MP", large, 4)):
+            (folder / label).mkdir()
+            for index in range(count):
+                Image.fromarray(photo).save(folder / label / f"{index}.jpg", quality=92)
+            job = partial(run, [folder / label], folder / "out", device="cpu", overwrite=True)
+            rows[f"Folder of {label} JPEGs, each file"] = seconds(job, 2) / count
+        rows["Pillow opening and saving a 24 MP JPEG"] = seconds(
+            lambda: Image.open(folder / "24 MP" / "0.jpg").save(folder / "copy.jpg", quality=92), 3
+        )
+        command = [Path(sys.executable).with_name("dl2g"), name, folder / "512 px" / "0.jpg", "-o", folder / "out"]
+        job = partial(subprocess.run, [*command, "--overwrite", "--device", "cpu"], check=True, capture_output=True)
+        rows[f"`dl2g {name}`, one 512 px JPEG from a cold start"] = seconds(job, 2)
+    return rows
+
+
 def portrait(side: int) -> np.ndarray:
     """Glare over both lenses, so that few patches are skipped."""
     photo = cv2.resize(data.astronaut()[:256, 96:352], (side, side), interpolation=cv2.INTER_CUBIC)
@@ -62,17 +82,7 @@ def main() -> None:
         "Python, 20 faces in 2 MP, each face": seconds(partial(pipeline, group), 3) / 20,
         "Python, 24 MP headshot": seconds(partial(pipeline, large), 3),
     }
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        for label, photo, count in (("512 px", small, 20), ("24 MP", large, 4)):
-            (folder / label).mkdir()
-            for index in range(count):
-                Image.fromarray(photo).save(folder / label / f"{index}.jpg", quality=92)
-            job = partial(restore_files, [folder / label], folder / "out", device="cpu", overwrite=True)
-            rows[f"Folder of {label} JPEGs, each file"] = seconds(job, 2) / count
-        command = [Path(sys.executable).with_name("dl2g"), "restore", folder / "512 px" / "0.jpg", "-o", folder / "out"]
-        job = partial(subprocess.run, [*command, "--overwrite", "--device", "cpu"], check=True, capture_output=True)
-        rows["`dl2g restore`, one 512 px JPEG from a cold start"] = seconds(job, 2)
+    rows |= file_seconds("restore", restore_files, small, large)
     rows["The paper's recipe in fp32, extrapolated from 16 patches"] = paper = paper_seconds()
     for label, value in rows.items():
         print(f"| {label} | {value:.3f} s |")

@@ -1,16 +1,11 @@
 """Time deflaring through Python and through the command, and each FGRNet configuration, in one run."""
 
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import torch
-from benchmark import seconds
-from PIL import Image
+from benchmark import file_seconds, seconds
 from skimage import data
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -45,20 +40,7 @@ def print_jobs(pipeline: FlarePipeline) -> None:
     assert all(pipeline([small, large]).flare_found)
     warm = seconds(partial(pipeline, small), 15)
     rows = {"Python, 512 px": warm, "Python, 24 MP": seconds(partial(pipeline, large), 2)}
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        for label, photo, count in (("512 px", small, 20), ("24 MP", large, 3)):
-            (folder / label).mkdir()
-            for index in range(count):
-                Image.fromarray(photo).save(folder / label / f"{index}.jpg", quality=92)
-            job = partial(deflare_files, [folder / label], folder / "out", device="cpu", overwrite=True)
-            rows[f"Folder of {label} JPEGs, each file"] = seconds(job, 1) / count
-        rows["Pillow opening and saving a 24 MP JPEG"] = seconds(
-            lambda: Image.open(folder / "24 MP" / "0.jpg").save(folder / "copy.jpg", quality=92), 3
-        )
-        command = [Path(sys.executable).with_name("dl2g"), "deflare", folder / "512 px" / "0.jpg", "-o", folder / "out"]
-        job = partial(subprocess.run, [*command, "--overwrite", "--device", "cpu"], check=True, capture_output=True)
-        rows["`dl2g deflare`, one 512 px JPEG from a cold start"] = seconds(job, 1)
+    rows |= file_seconds("deflare", deflare_files, small, large)
     authors = AUTHORS_PRODUCTS * seconds(partial(torch.mm, *torch.rand(2, 2048, 2048)), 7)
     for label, value in (rows | {"The authors' FGRNet at 512 px, from matrix products": authors}).items():
         print(f"| {label} | {value:.3f} s |")

@@ -18,7 +18,7 @@ from dl2g_plugin.archs.precision import fast_precision
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
 from dl2g_plugin.imaging.carry import carry, inner_lens, snap_to_edges
-from dl2g_plugin.imaging.colour import to_float, to_mask, to_uint8
+from dl2g_plugin.imaging.colour import is_grey, to_float, to_mask, to_uint8
 from dl2g_plugin.imaging.correction import Correction, apply_corrections
 from dl2g_plugin.imaging.eye_shares import EyeShares
 from dl2g_plugin.imaging.faces import find_eyes
@@ -240,7 +240,7 @@ class DL2GPipeline(ZooPipeline):
         if mode == "subtract":
             final = image + (final - image).clamp(max=0) * recoverable(seen[:, 2:])
         # A black-and-white photo must not gain colour.
-        grey = (image.amax(1) - image.amin(1)).amax((1, 2)) <= 2.5 / 255
+        grey = torch.tensor([is_grey(band) for band in bands], device=device)
         final = torch.where(grey[:, None, None, None], image + (final - image).mean(1, keepdim=True), final)
 
         pictures = rearrange(torch.stack([image, coarse, detailed, final]), "s b c h w -> b s h w c").cpu().numpy()
