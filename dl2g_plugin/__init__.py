@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
     from dl2g_plugin.training.registration import register
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "PatchAveragingScheduler", "register"]
 
 _MODULES = {

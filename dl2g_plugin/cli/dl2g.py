@@ -47,6 +47,10 @@ def _parser() -> argparse.ArgumentParser:
     glare.set_defaults(run=_synth_glare)
     synth_flare.add_parser(synth)
 
+    options = commands.add_parser("options", help="write the option files for `basicsr train` and `basicsr test`")
+    options.add_argument("-o", "--out", type=Path, default=Path("options"), help="a folder (default: options)")
+    options.set_defaults(run=_options)
+
     export = commands.add_parser("export", help="assemble trained stages into a pipeline folder")
     for stage in ("dem", "lsdm", "gcr", "fgrnet"):
         export.add_argument(f"--{stage}", metavar="RUN", help="a run's folder, a .pth file or a model")
@@ -107,6 +111,14 @@ def _synth_glare(args: argparse.Namespace) -> int:
         for _ in write_glare_pairs(recipe, args.count, args.out):
             advance(args.count)
     print(f"Wrote {args.count} pairs to {args.out}")
+    return 0
+
+
+def _options(args: argparse.Namespace) -> int:
+    from dl2g_plugin.jobs.options import write_option_files
+
+    write_option_files(args.out)
+    print(f"The option files are in {args.out}. Try: basicsr train -opt {args.out / 'dem.yml'}")
     return 0
 
 
