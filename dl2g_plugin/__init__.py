@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from dl2g_plugin.pipelines.dl2g import DL2GPipeline
     from dl2g_plugin.pipelines.flare import FlarePipeline
     from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
-    from dl2g_plugin.training.registration import register
 
 __version__ = "0.3.0"
 __all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "PatchAveragingScheduler", "register"]
@@ -22,8 +21,14 @@ _MODULES = {
     "GCR": "archs.gcr",
     "DL2GPipeline": "pipelines.dl2g",
     "PatchAveragingScheduler": "schedulers.patch_averaging",
-    "register": "training.registration",
 }
+
+
+def register() -> None:
+    """Fill BasicSR's registries. Only the call needs BasicSR, and a second one is harmless."""
+    from dl2g_plugin.training import registration
+
+    registration.register()
 
 
 def __getattr__(name: str) -> Any:

@@ -36,18 +36,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _train(args: argparse.Namespace) -> int:
-    from dl2g_plugin.jobs.option_runs import import_modules, train_from_file
+    from dl2g_plugin.jobs.train import train_from_file
 
-    import_modules(args.modules)
-    train_from_file(args.opt, args.force_yml, auto_resume=args.auto_resume, debug=args.debug)
+    train_from_file(args.opt, args.force_yml, modules=args.modules, auto_resume=args.auto_resume, debug=args.debug)
     return 0
 
 
 def _test(args: argparse.Namespace) -> int:
-    from dl2g_plugin.jobs.option_runs import evaluate_from_file, import_modules
+    from dl2g_plugin.jobs.evaluate_model import evaluate_from_file
 
-    import_modules(args.modules)
     with progress_bar("Testing") as advance:
-        for folder, evaluation in evaluate_from_file(args.opt, args.force_yml, advance):
+        for folder, evaluation in evaluate_from_file(args.opt, args.force_yml, advance, modules=args.modules):
             print(f"{folder}: {evaluation.table()}")
     return 0

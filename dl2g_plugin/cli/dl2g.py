@@ -2,14 +2,11 @@
 
 import argparse
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from dl2g_plugin import __version__
-from dl2g_plugin.cli import photos, synth_flare
-from dl2g_plugin.cli.arguments import natural, up_to
+from dl2g_plugin.cli import photos, synth
 from dl2g_plugin.cli.reporting import progress_bar, run_command
-from dl2g_plugin.errors import InputError
 from dl2g_plugin.zoo.catalogue import CATALOGUE, DEFAULT_LICENCE, lookup
 
 _GLARE_USE = "`dl2g restore --model` or `DL2GPipeline.from_pretrained`"
@@ -31,21 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(run=_demo)
 
     photos.add_parsers(commands)
-
-    synth = commands.add_parser("synth", help="write synthetic training data").add_subparsers(
-        required=True, metavar="KIND"
-    )
-    glare = synth.add_parser("glare", help="faces with and without glare")
-    glare.add_argument("faces", nargs="?", default="demo", help="a folder of face photos (default: a built-in face)")
-    glare.add_argument("-o", "--out", type=Path, required=True, help="a new or empty folder")
-    glare.add_argument("-n", "--count", type=natural, default=16, help="pairs to write (default: 16)")
-    glare.add_argument("--seed", type=natural, default=0, help="the same seed gives the same pairs (default: 0)")
-    glare.add_argument("--negatives", type=up_to(1), default=0.1, help="the share without glare (default: 0.1)")
-    glare.add_argument("--labels", action="append", default=[], metavar="CSV", help="eyewear by file name; repeatable")
-    glare.add_argument("--panoramas", metavar="DIR", help=".hdr panoramas for the lenses to reflect")
-    glare.add_argument("--scenes", metavar="DIR", help="photos for the lenses to reflect")
-    glare.set_defaults(run=_synth_glare)
-    synth_flare.add_parser(synth)
+    synth.add_parsers(commands)
 
     options = commands.add_parser("options", help="write the option files for `basicsr train` and `basicsr test`")
     options.add_argument("-o", "--out", type=Path, default=Path("options"), help="a folder (default: options)")
@@ -103,17 +86,6 @@ def _demo(args: argparse.Namespace) -> int:
     return 0
 
 
-def _synth_glare(args: argparse.Namespace) -> int:
-    from dl2g_plugin.jobs.synth import GlareRecipe, write_glare_pairs
-
-    recipe = GlareRecipe(args.faces, args.seed, args.negatives, args.labels, args.panoramas, args.scenes)
-    with progress_bar("Rendering") as advance:
-        for _ in write_glare_pairs(recipe, args.count, args.out):
-            advance(args.count)
-    print(f"Wrote {args.count} pairs to {args.out}")
-    return 0
-
-
 def _options(args: argparse.Namespace) -> int:
     from dl2g_plugin.jobs.options import write_option_files
 
@@ -140,18 +112,16 @@ def _zoo_import(args: argparse.Namespace) -> int:
 
 def _evaluate(args: argparse.Namespace) -> int:
     from dl2g_plugin.jobs.evaluate import evaluate_folder
-    from dl2g_plugin.jobs.evaluate_flare import PROTOCOL, evaluate_flare_folder
 
-    protocol = args.protocol or (PROTOCOL if (args.pairs / "input").is_dir() else "dl2g")
-    if protocol == PROTOCOL:
-        job = partial(evaluate_flare_folder, histogram_matching=args.histogram_matching)
-    elif args.histogram_matching:
-        raise InputError(f"--histogram-matching belongs to --protocol {PROTOCOL}")
-    else:
-        job = partial(evaluate_folder, protocol=protocol)
     with progress_bar("Scoring") as advance:
-        scores = job(
-            args.results, args.pairs, args.out, lpips=None if args.lpips == "none" else args.lpips, progress=advance
+        scores = evaluate_folder(
+            args.results,
+            args.pairs,
+            args.out,
+            protocol=args.protocol,
+            lpips=None if args.lpips == "none" else args.lpips,
+            histogram_matching=args.histogram_matching,
+            progress=advance,
         )
     print(scores.table())
     return 0

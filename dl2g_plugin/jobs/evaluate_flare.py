@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.jobs.evaluate import Evaluation, Progress, prepare, save_png, write_scores
+from dl2g_plugin.folders import save_png
+from dl2g_plugin.jobs.score_sheets import Evaluation, Progress, prepare, write_scores
 from dl2g_plugin.metrics.flare import flare_scores
 from dl2g_plugin.metrics.histogram import match_histogram
 from dl2g_plugin.metrics.means import PairScores, mean_scores

@@ -6,11 +6,11 @@ from huggingface_hub import ModelCardData
 
 from dl2g_plugin import __version__
 from dl2g_plugin.archs.fgrnet import FGRNet
+from dl2g_plugin.folders import new_folder
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.pipelines.loading import ZooPipeline
 from dl2g_plugin.zoo.catalogue import DEFAULT_LICENCE, FLARE_LICENCE
-from dl2g_plugin.zoo.files import new_folder
 
 _CARD = """---
 {metadata}

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.folders import require_empty, save_png
 from dl2g_plugin.synthesis.flare.ghosts import render_ghosts
 from dl2g_plugin.synthesis.flare.glare import render_glare
 from dl2g_plugin.synthesis.flare.lens import Lens
 from dl2g_plugin.synthesis.flare.prescriptions import bundled_lenses, read_lens
 from dl2g_plugin.synthesis.flare.templates import encode, fade_out
-from dl2g_plugin.zoo.files import require_empty
 
 
 def flare_template(seed: int, index: int, size: int, lenses: Sequence[Lens]) -> dict[str, np.ndarray]:
@@ -38,7 +37,6 @@ def write_flare_templates(
     require_empty(out)
     lenses = [read_lens(path) for path in lens_files] or bundled_lenses()
     for index in range(count):
-        for folder, picture in flare_template(seed, index, size, lenses).items():
-            (out / folder).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(picture).save(out / folder / f"{index:06}.png", compress_level=1)
-        yield out / "glare" / "compound_glare" / f"{index:06}.png"
+        pictures = flare_template(seed, index, size, lenses)
+        paths = {folder: save_png(picture, out / folder, f"{index:06}") for folder, picture in pictures.items()}
+        yield paths["glare/compound_glare"]

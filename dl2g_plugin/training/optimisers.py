@@ -24,9 +24,10 @@ class Muon(AdamW):
     def __init__(
         self, params: Iterable[nn.Parameter], lr: float, momentum: float = 0.95, weight_decay: float = 0.02
     ) -> None:
-        params = list(params)
-        hidden = [p for p in params if p.ndim > 1 and min(p.shape[:2]) >= 16]
-        rest = [p for p in params if not (p.ndim > 1 and min(p.shape[:2]) >= 16)]
+        hidden: list[nn.Parameter] = []
+        rest: list[nn.Parameter] = []
+        for weight in params:
+            (hidden if weight.ndim > 1 and min(weight.shape[:2]) >= 16 else rest).append(weight)
         groups = [{"params": rest, "weight_decay": 0.0}, {"params": hidden, "momentum": momentum}]
         super().__init__(groups, lr, betas=(0.9, 0.99), weight_decay=weight_decay)
 

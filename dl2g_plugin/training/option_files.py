@@ -40,7 +40,16 @@ def read_option_file(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any
         for key in reversed(keys.strip().split(":")):
             value = {key: value}
         options = _merge(options, value, f"--force_yml {override}")
+    _refuse_importing_backends(options.get("datasets"), path)
     return _without_delete_marks(options)
+
+
+def _refuse_importing_backends(datasets: Any, path: Path) -> None:
+    """BasicSR's other back ends import a module from a path that the file gives."""
+    for name, data in datasets.items() if isinstance(datasets, dict) else ():
+        backend = data.get("io_backend") if isinstance(data, dict) else None
+        if isinstance(backend, dict) and backend.get("type") not in ("disk", "lmdb"):
+            raise InputError(f"{path}: datasets:{name}:io_backend:type must be disk or lmdb")
 
 
 def _without_delete_marks(value: Any) -> Any:

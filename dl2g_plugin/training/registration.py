@@ -1,9 +1,14 @@
-"""The classes that this plugin adds to BasicSR's registries."""
+"""Filling BasicSR's registries with our classes and the user's."""
 
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTRY, METRIC_REGISTRY, MODEL_REGISTRY
 
+from dl2g_plugin.errors import InputError
 from dl2g_plugin.training import schema
 from dl2g_plugin.training.datasets.flare import FlareTemplateDataset, PairedFlareDataset, SyntheticFlareDataset
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
@@ -31,6 +36,17 @@ def register() -> None:
         for entry in entries:
             if entry.__name__ not in registry or registry.get(entry.__name__) is not entry:
                 registry.register(entry)
+
+
+def import_modules(names: Sequence[str]) -> None:
+    """Load users' own classes, from the current folder too. An option file has no way to ask for this."""
+    if names:
+        sys.path.append(str(Path.cwd()))
+    for name in names:
+        try:
+            import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}") from error
 
 
 def is_stock_model(options: dict[str, Any]) -> bool:

@@ -2,15 +2,14 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from huggingface_hub import hf_hub_download
 
 from dl2g_plugin.errors import InputError, naming_download
+from dl2g_plugin.folders import new_folder
+from dl2g_plugin.folders import require_empty as require_empty
 from dl2g_plugin.zoo.catalogue import WEIGHTS, Entry
 
 
@@ -44,22 +43,3 @@ def download(entry: Entry, out: Path) -> None:
         for name in entry.files:
             (staging / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(source / name, staging / name)
-
-
-def require_empty(folder: Path) -> None:
-    """Refuse a folder in which writing could replace something."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; name a new or empty folder")
-
-
-@contextmanager
-def new_folder(out: Path) -> Iterator[Path]:
-    """A place to write a pipeline, which moves into `out` only once it is whole."""
-    require_empty(out)
-    parent = out.resolve().parent
-    parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=parent, prefix=".") as staging:
-        yield Path(staging)
-        out.mkdir(exist_ok=True)
-        for part in sorted(Path(staging).iterdir(), key=lambda part: part.name == "model_index.json"):
-            shutil.move(part, out / part.name)

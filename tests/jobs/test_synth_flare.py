@@ -1,11 +1,8 @@
-import argparse
-
 import numpy as np
 import pytest
 from PIL import Image
 
-from dl2g_plugin.cli.reporting import run_command
-from dl2g_plugin.cli.synth_flare import add_parser
+from dl2g_plugin.cli.dl2g import main
 from dl2g_plugin.jobs.synth_flare import flare_template
 from dl2g_plugin.synthesis.flare.prescriptions import bundled_lenses
 
@@ -14,10 +11,7 @@ SINGLET = "radius,thickness,index,abbe,semi_diameter\nstop,5,,,8\n60,4,1.52,64,1
 
 
 def synth(out, *options):
-    parser = argparse.ArgumentParser()
-    add_parser(parser.add_subparsers())
-    args = parser.parse_args(["flare", "-o", str(out), "--count", "2", "--size", "64", *map(str, options)])
-    return run_command("dl2g", lambda: args.run(args))
+    return main(["synth", "flare", "-o", str(out), "--count", "2", "--size", "64", *map(str, options)])
 
 
 def pictures(out):

@@ -1,9 +1,7 @@
-"""What `basicsr train` and `basicsr test` do with an option file."""
+"""What `basicsr test` does: restore each test set, and score it."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,66 +9,29 @@ import numpy as np
 import torch
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.jobs.evaluate import Evaluation, Progress, evaluate, save_png
+from dl2g_plugin.folders import require_empty, save_png
 from dl2g_plugin.jobs.evaluate_flare import PROTOCOL, evaluate_flare
+from dl2g_plugin.jobs.evaluate_glare import evaluate_glare
+from dl2g_plugin.jobs.score_sheets import Evaluation, Progress
 from dl2g_plugin.photos.flare_sets import find_flare_pairs
 from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs, read_pair
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
-from dl2g_plugin.training import loop, stock
+from dl2g_plugin.training import stock
 from dl2g_plugin.training.option_files import read_option_file
-from dl2g_plugin.training.options import Options, TestOptions
+from dl2g_plugin.training.options import TestOptions
 from dl2g_plugin.training.processes import count_gpus, launched_processes
-from dl2g_plugin.training.registration import is_stock_model, register
+from dl2g_plugin.training.registration import import_modules, is_stock_model, register
 from dl2g_plugin.training.stored import assemble
-from dl2g_plugin.zoo.files import require_empty
-
-_DEBUG = ("val:val_freq=8", "logger:print_freq=1", "logger:save_checkpoint_freq=8")
-
-
-def import_modules(names: Sequence[str]) -> None:
-    """Load users' own classes, from the current folder too. An option file has no way to ask for this."""
-    register()
-    if names:
-        sys.path.append(str(Path.cwd()))
-    for name in names:
-        try:
-            import_module(name)
-        except ModuleNotFoundError as error:
-            raise InputError(f"--import {name}: {error}") from error
-
-
-def _read(path: Path, overrides: Sequence[str]) -> dict[str, Any]:
-    options = read_option_file(path, overrides)
-    datasets = options.get("datasets")
-    for name, data in datasets.items() if isinstance(datasets, dict) else ():
-        backend = data.get("io_backend") if isinstance(data, dict) else None
-        # BasicSR's other back ends import a module from a path that the file gives.
-        if isinstance(backend, dict) and backend.get("type") not in ("disk", "lmdb"):
-            raise InputError(f"{path}: datasets:{name}:io_backend:type must be disk or lmdb")
-    return options
-
-
-def train_from_file(
-    path: Path, overrides: Sequence[str] = (), *, auto_resume: bool = False, debug: bool = False
-) -> None:
-    """Train under ./experiments."""
-    register()
-    options = _read(path, [*overrides, *_DEBUG] if debug else overrides)
-    if debug:
-        options["name"] = f"debug_{options.get('name')}"
-    if is_stock_model(options):
-        stock.train_stock(options, auto_resume)
-    else:
-        loop.train(Options.check(options, str(path)), auto_resume=auto_resume)
 
 
 def evaluate_from_file(
-    path: Path, overrides: Sequence[str] = (), progress: Progress | None = None
+    path: Path, overrides: Sequence[str] = (), progress: Progress | None = None, *, modules: Sequence[str] = ()
 ) -> Iterator[tuple[Path, Evaluation]]:
     """Restore and score each test set under ./results, and yield its folder and scores."""
     register()
-    options = _read(path, overrides)
+    import_modules(modules)
+    options = read_option_file(path, overrides)
     if is_stock_model(options):
         stock.test_stock(options)
         return
@@ -98,7 +59,10 @@ def evaluate_from_file(
             yield out, evaluate_flare(deflare, pairs[name], out, lpips, options["histogram_matching"], progress)
         else:
             restore = partial(_restore, pipeline, options, data["use_masks"], out / "visualization")
-            yield out, evaluate(restore, pairs[name], out, protocol=options["protocol"], lpips=lpips, progress=progress)
+            yield (
+                out,
+                evaluate_glare(restore, pairs[name], out, protocol=options["protocol"], lpips=lpips, progress=progress),
+            )
 
 
 def _deflare(pipeline: FlarePipeline, out: Path, files: PairFiles, image: np.ndarray) -> np.ndarray:
