@@ -1,7 +1,7 @@
 """FGRNet (Zhu and Lee, ICCV 2025), which removes flare and glare."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +16,7 @@ from torchvision.ops import StochasticDepth
 from dl2g_plugin.archs.blocks import ResidualBlock, conv3, pad_to_multiple, stretch_colour, zeroed
 from dl2g_plugin.archs.checkpoint_files import read_weights
 from dl2g_plugin.archs.ghost_axes import WIDTHS, ghost_axes
+from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
 from dl2g_plugin.archs.published import infer_config, renamed
 from dl2g_plugin.archs.sfem import FEU, GROUPS, SRU
 from dl2g_plugin.archs.uformer import HEAD_WIDTH, WINDOW, Uformer
@@ -39,8 +40,9 @@ class FGRBlock(nn.Module):
         super().__init__()
         attention = GATHERINGS[gathering](width, max(1, width // HEAD_WIDTH), WINDOW, shifted)
         self.attention = nn.Sequential(nn.LayerNorm(width), attention)
+        hidden = expansion * width
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, expansion * width), nn.GELU(), nn.Linear(expansion * width, width)
+            nn.LayerNorm(width), TokenLinear(width, hidden), nn.GELU(), TokenLinear(hidden, width)
         )
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
@@ -50,10 +52,10 @@ class FGRBlock(nn.Module):
         self.drop = StochasticDepth(drop_path, "row")
 
     def forward(self, features: Tensor) -> Tensor:
-        features = features + self.drop(self.attention(features))
-        mixed = self.feed_forward(features)
-        first, *others = [unit(mixed).to(mixed.dtype) for unit in self.sfem.values()] or [mixed]
-        return features + self.drop(sum(others, first))
+        features = self.drop(self.attention(features)).add_(features)
+        mixed = by_strips(self.feed_forward, features)
+        enhanced = [unit(mixed, mixed.dtype) for unit in self.sfem.values()] or [mixed]
+        return self.drop(reduce(Tensor.add_, enhanced)).add_(features)
 
 
 class FGRNet(ModelMixin, ConfigMixin):

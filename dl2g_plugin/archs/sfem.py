@@ -1,9 +1,13 @@
 """SFEM, the spatial and frequency enhancement module of FGRNet (Zhu and Lee, ICCV 2025), on BxHxWxC maps."""
 
+from functools import partial
+
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
 
 GROUPS = 16
 _SLOPE = 0.2
@@ -16,17 +20,22 @@ class SRU(nn.Module):
         super().__init__()
         self.weight, self.bias = nn.Parameter(torch.randn(width)), nn.Parameter(torch.zeros(width))
 
-    def forward(self, features: Tensor) -> Tensor:
-        features = features.float()
+    def forward(self, features: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Computed in float32, whatever the `dtype` of the result."""
         count = features[0].numel() // GROUPS
-        centred = features - _group_sums(features) / count
+        mean = _group_sums(by_strips(lambda strip: strip.float().sum(2, keepdim=True), features)) / count
+        squares = by_strips(lambda strip: (strip.float() - mean).square().sum(2, keepdim=True), features)
         # Not group normalisation: the deviation is the unbiased one.
-        deviation = (_group_sums(centred.square()) / (count - 1)).clamp_min(1e-20).sqrt()
-        normal = torch.addcmul(self.bias, centred, self.weight / (deviation + 1e-10))
+        scale = self.weight / ((_group_sums(squares) / (count - 1)).clamp_min(1e-20).sqrt() + 1e-10)
         # The gate is sigmoid(w * normal) >= 0.5. In half precision that sigmoid rounds to 0.5, so only signs are used.
-        sign = (self.weight * self.weight.sum()).sign().detach()
-        moved = (normal * sign).clamp_max(0) * sign
-        return normal - moved + moved.roll(len(sign) // 2, -1)
+        sign = (self.weight * self.weight.sum()).sign().detach().float()
+
+        def reconstructed(strip: Tensor) -> Tensor:
+            normal = torch.addcmul(self.bias, strip.float() - mean, scale)
+            moved = (normal * sign).clamp_max_(0).mul_(sign)
+            return normal.sub_(moved).add_(moved.roll(len(sign) // 2, -1)).to(dtype)
+
+        return by_strips(reconstructed, features)
 
 
 def _group_sums(features: Tensor) -> Tensor:
@@ -40,17 +49,26 @@ class FEU(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.narrow, self.widen = nn.Linear(width, width // 2), nn.Linear(width // 2, width)
-        self.mix = nn.Linear(width, width)
+        self.narrow, self.widen = TokenLinear(width, width // 2), TokenLinear(width // 2, width)
+        self.mix = TokenLinear(width, width)
 
-    def forward(self, features: Tensor) -> Tensor:
-        narrow = functional.leaky_relu(self.narrow(features), _SLOPE)
-        spectrum = torch.view_as_real(torch.fft.rfft2(narrow.float(), dim=(1, 2), norm="ortho"))
-        spectrum = rearrange(spectrum, "b h w c part -> b h w (c part)").to(narrow.dtype)
+    def forward(self, features: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """The transforms are computed in float32, whatever the `dtype` of the result."""
+        narrow = by_strips(lambda strip: functional.leaky_relu(self.narrow(strip), _SLOPE), features)
+        rows = by_strips(lambda strip: torch.fft.rfft(strip.float(), dim=2, norm="ortho"), narrow)
+        rows = by_strips(partial(self._mixed, dtype=narrow.dtype), rows, dim=2)
+        # The spectrum is no longer Hermitian, and back ends differ in what they make of that. So say what is dropped.
+        rows.imag[:, :, :: rows.shape[2] - 1] = 0
+        return by_strips(lambda *strips: self._widened(*strips).to(dtype), narrow, rows)
+
+    def _mixed(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        """From the spectra of the rows to that of the picture, through the mixing, and back."""
+        spectrum = torch.view_as_real(torch.fft.fft(rows, dim=1, norm="ortho"))
+        spectrum = rearrange(spectrum, "b h w c part -> b h w (c part)").to(dtype)
         for _ in range(2):
             spectrum = functional.leaky_relu(self.mix(spectrum), _SLOPE)
         spectrum = torch.view_as_complex(rearrange(spectrum.float(), "b h w (c part) -> b h w c part", part=2))
-        # It is no longer Hermitian, and back ends differ in what they make of that. So say what is dropped.
-        rows = torch.fft.ifft(spectrum, dim=1, norm="ortho")
-        rows.imag[:, :, :: rows.shape[2] - 1] = 0
-        return self.widen(narrow + torch.fft.irfft(rows, features.shape[2], dim=2, norm="ortho").to(narrow.dtype))
+        return torch.fft.ifft(spectrum, dim=1, norm="ortho")
+
+    def _widened(self, narrow: Tensor, rows: Tensor) -> Tensor:
+        return self.widen(narrow + torch.fft.irfft(rows, narrow.shape[2], dim=2, norm="ortho").to(narrow.dtype))

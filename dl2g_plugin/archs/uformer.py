@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torchvision.ops import StochasticDepth
 
 from dl2g_plugin.archs.blocks import conv3
+from dl2g_plugin.archs.cpu_paths import TokenLinear
 from dl2g_plugin.archs.window_attention import WindowAttention
 
 WINDOW = 8
@@ -26,13 +27,13 @@ class UformerBlock(nn.Module):
         self.attention = nn.Sequential(nn.LayerNorm(width), WindowAttention(width, heads, WINDOW, shifted, modulated))
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, hidden),
+            TokenLinear(width, hidden),
             nn.GELU(),
             Rearrange("b h w c -> b c h w"),
             nn.Conv2d(hidden, hidden, 3, padding=1, groups=hidden),
             Rearrange("b c h w -> b h w c"),
             nn.GELU(),
-            nn.Linear(hidden, width),
+            TokenLinear(hidden, width),
         )
         self.drop = StochasticDepth(drop_path, "row")
 

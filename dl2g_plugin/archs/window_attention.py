@@ -1,9 +1,15 @@
 """Self-attention within square windows, for every Uformer-like network."""
 
+from functools import partial
+
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
+
+_TOKENS = "b r s y x c -> (b r s) (y x) c"  # From rows and columns of windows.
 
 
 class WindowAttention(nn.Module):
@@ -20,40 +26,47 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, window: int, shifted: bool, modulated: bool = False) -> None:
         super().__init__()
         self.heads, self.window, self.shift = heads, window, window // 2 * shifted
-        self.query, self.key_value, self.project = (nn.Linear(width, factor * width) for factor in (1, 2, 1))
+        self.query, self.key_value, self.project = (TokenLinear(width, factor * width) for factor in (1, 2, 1))
         self.position_bias = nn.Parameter(0.02 * torch.randn((2 * window - 1) ** 2, heads))
         self.modulator = nn.Parameter(0.02 * torch.randn(window**2, width)) if modulated else None
 
     def forward(self, features: Tensor) -> Tensor:
-        batch, height, width, _ = features.shape
-        tokens = self._gather(features)
+        parts = [self._parts(features)] if self.shift else []
+        attended = by_strips(partial(self._attend, self._bias()), self._gather(features), *parts)
+        return _rolled(attended.flatten(1, 2), self.shift, (1, 2))
+
+    def _attend(self, bias: Tensor, windows: Tensor, parts: Tensor | None = None) -> Tensor:
+        tokens = rearrange(windows, _TOKENS)
         if self.modulator is not None:
             tokens = tokens + self.modulator
         query = rearrange(self.query(tokens), "w n (h c) -> w h n c", h=self.heads)
         key, value = rearrange(self.key_value(tokens), "w n (two h c) -> two w h n c", two=2, h=self.heads)
-        bias = self._bias(batch, height, width).to(query.dtype)
+        bias = bias.to(query.dtype)
+        if parts is not None:
+            parts = rearrange(parts, _TOKENS)
+            bias = bias + torch.where(parts != parts.mT, -torch.inf, bias.new_zeros(()))[:, None]
         attended = functional.scaled_dot_product_attention(query, key, value, bias)
-        pattern = "(b r s) h (y x) c -> b (r y) (s x) (h c)"
-        attended = rearrange(attended, pattern, b=batch, r=height // self.window, y=self.window)
-        return _rolled(self.project(attended), self.shift, (1, 2))
+        batch, rows = windows.shape[:2]
+        return self.project(
+            rearrange(attended, "(b r s) h (y x) c -> b r y (s x) (h c)", b=batch, r=rows, y=self.window)
+        )
 
     def _gather(self, features: Tensor) -> Tensor:
         return self._windows(_rolled(features, -self.shift, (1, 2)))
 
     def _windows(self, features: Tensor) -> Tensor:
-        return rearrange(features, "b (r y) (s x) c -> (b r s) (y x) c", y=self.window, x=self.window)
+        return rearrange(features, "b (r y) (s x) c -> b r s y x c", y=self.window, x=self.window)
 
-    def _bias(self, batch: int, height: int, width: int) -> Tensor:
-        device, span = self.position_bias.device, 2 * self.window - 1
-        side = torch.arange(self.window, device=device)
+    def _bias(self) -> Tensor:
+        side, span = torch.arange(self.window, device=self.position_bias.device), 2 * self.window - 1
         position = (side[:, None] * span + side).flatten()
-        bias = rearrange(self.position_bias[position[:, None] - position + span**2 // 2], "n m h -> 1 h n m")
-        if not self.shift:
-            return bias
-        rows, columns = (torch.arange(length, device=device) >= length - self.shift for length in (height, width))
-        part = self._windows((2 * rows[:, None] + columns)[None, ..., None])
-        apart = (part != part.transpose(1, 2)).repeat(batch, 1, 1)
-        return torch.where(apart[:, None], -torch.inf, bias)
+        bias = self.position_bias[position[:, None] - position + span**2 // 2]
+        return rearrange(bias, "n m h -> 1 h n m").contiguous()
+
+    def _parts(self, features: Tensor) -> Tensor:
+        """For each pixel of each window, which borders the shift has wrapped it round."""
+        rows, columns = (torch.arange(n, device=features.device) >= n - self.shift for n in features.shape[1:3])
+        return self._windows((2 * rows[:, None] + columns)[..., None].expand(len(features), -1, -1, 1))
 
 
 class ScrambledWindowAttention(WindowAttention):
@@ -62,7 +75,7 @@ class ScrambledWindowAttention(WindowAttention):
     def _gather(self, features: Tensor) -> Tensor:
         shifted = _rolled(features, -self.shift, (1, 3))
         values = rearrange(shifted, "b (r y) w (g c) -> (b g r c y w)", y=self.window, c=self.window)
-        return values.view(-1, self.window**2, features.shape[-1])
+        return values.view(self._windows(features).shape)
 
 
 def _rolled(features: Tensor, shift: int, axes: tuple[int, int]) -> Tensor:
