@@ -4,21 +4,14 @@ from functools import cache
 
 import cv2
 import numpy as np
-import torch
-from facenet_pytorch import MTCNN
 
 from dl2g_plugin.imaging.band import eye_distance
+from dl2g_plugin.imaging.mtcnn import Cascade
 
 SEARCH_SIDE = 2000  # Larger photos are reduced to this, so the smallest eye distance found is 1% of the long side.
 SMALLEST_FACE = 40  # The box of a face whose eyes are a little under 20 px apart.
-CONFIDENCE = 0.85
 
-
-@cache
-def _detector() -> MTCNN:
-    # Building the networks draws random weights before loading the real ones; callers' seeds must not notice.
-    with torch.random.fork_rng(devices=[]):
-        return MTCNN(keep_all=True, min_face_size=SMALLEST_FACE, thresholds=[0.6, 0.7, CONFIDENCE]).eval()
+_detector = cache(Cascade)
 
 
 def find_eyes(photo: np.ndarray) -> list[np.ndarray]:
@@ -37,7 +30,5 @@ def _search(photo: np.ndarray, scale: float, margin: int) -> list[np.ndarray]:
         return []
     if scale < 1:
         photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    _, _, landmarks = _detector().detect(cv2.copyMakeBorder(photo, *[margin] * 4, cv2.BORDER_CONSTANT), landmarks=True)
-    if landmarks is None:
-        return []
+    landmarks = _detector()(cv2.copyMakeBorder(photo, *[margin] * 4, cv2.BORDER_CONSTANT), SMALLEST_FACE)
     return [(points[:2].astype(np.float64) - margin + 0.5) / scale - 0.5 for points in landmarks]

@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from facenet_pytorch import MTCNN
+from skimage import data
 
 from dl2g_plugin.imaging import faces
 from dl2g_plugin.imaging.band import transform
@@ -19,6 +21,13 @@ def test_eyes_are_found_at_any_size_and_tilt(face, zoom, degrees):
 
 def test_each_face_of_a_group_is_found_once(face):
     assert len(find_eyes(np.tile(face[30:190, 50:210], (2, 3, 1)))) == 6
+
+
+def test_the_cascade_finds_what_the_librarys_own_does(face):
+    photo = np.hstack([data.astronaut(), np.vstack([face[:, 100:], face[:, 155::-1]])])  # One is cut by the edge.
+    _, _, expected = MTCNN(min_face_size=40, thresholds=[0.6, 0.7, 0.85]).detect(photo, landmarks=True)
+    found = faces._detector()(photo, 40)
+    np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected.astype(float), axis=0), atol=0.01)
 
 
 def test_a_face_that_fills_the_frame_is_found(face):
