@@ -117,3 +117,15 @@ def test_a_full_temporary_folder_costs_one_photo_and_leaves_nothing(tmp_path, pi
     assert (result.status, list(scratch.iterdir())) == ("error", [])
     assert "the temporary folder is full" in result.message
     assert restore(path).error.mean() < 1
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}, {"qtables": [[300] + [2] * 63]}])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_result_is_about_as_large_as_its_original(tmp_path, picture, touched, restore, mode, options, capfd):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(picture).convert(mode).save(path, **options or {"quality": 95})
+    capfd.readouterr()
+    fixed = restore(path, corrections=[Correction(30, 20, np.full((1, 1, 3), -0.01, np.float32))])
+    assert not capfd.readouterr().err
+    assert_only_touched_blocks_differ(path, fixed.path, touched)
+    assert fixed.path.stat().st_size < 1.05 * path.stat().st_size
