@@ -20,6 +20,8 @@ from dl2g_plugin.photos.records import Outcome, Record, Records
 from dl2g_plugin.photos.writing import partial_files
 
 Status = Outcome | Literal["skipped"]
+_Examined = tuple[Photo, Edit] | Exception | None  # `None` if there is nothing left to do.
+_FAULTS = (InputError, OSError, MemoryError)  # These cost one photo, not the batch.
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,11 @@ def run_batch(
     if len(set(team.gather(records.digest("\0".join(task.name for task in plan.tasks))))) > 1:
         raise InputError("the processes found different photos; every machine must see the same input folder")
 
-    processor = Processor(job, edit, None if plan.to_file else Records(out), overwrite, layers, dry_run)
+    processor = Processor(job, None if plan.to_file else Records(out), overwrite, layers, dry_run)
     share, mine = _share(plan.tasks, team), {}
-    # The reading thread mutes warnings too, and only an outer block is sure to restore the filters after both.
+    # The other threads mute warnings too, and only an outer block is sure to restore the filters after all.
     with warnings.catch_warnings(action="ignore"):
-        for task, result in _results(share, processor):
+        for task, result in _results(share, edit, processor):
             mine[task.name] = result
             if on_result:
                 on_result(result, len(share))
@@ -110,40 +112,62 @@ def _share(tasks: list[Task], team: Team) -> list[Task]:
     return [task for task in tasks if places.setdefault(task.name.casefold(), len(places)) % team.size == team.rank]
 
 
-def _results(tasks: list[Task], processor: Processor) -> Iterator[tuple[Task, FileResult]]:
-    """Each photo is decoded while the one before it is edited."""
+def _results(
+    tasks: list[Task], edit: Callable[[np.ndarray], Edit], processor: Processor
+) -> Iterator[tuple[Task, FileResult]]:
+    """While this thread finds one photo's edit, another decodes the next photo and a third writes the last."""
     namesakes: dict[str, Path] = {}
 
     def read(task: Task) -> Photo | None:
         return None if processor.is_done(task) else read_photo(task.source)
 
-    def result(task: Task, reading: Future[Photo | None]) -> FileResult:
-        source, destination = task.source, task.destination
+    def examine(reading: Future[Photo | None]) -> _Examined:
         try:
-            # Only the disk knows whether it tells A.jpg from a.jpg, and only once the first exists.
-            first = namesakes.setdefault(task.name.casefold(), destination)
-            if first != destination and destination.exists() and identity(first) == identity(destination):
-                raise InputError(f"its result would replace {first}, as this disk ignores case")
-            if (photo := reading.result()) is None:
-                earlier = processor.records.load(task.name) if processor.records else None
-                return FileResult(source, destination, "skipped", record=earlier)
-            kept = processor.keeps(task)
-            record = processor.run(task, photo)
-            status: Status = "skipped" if kept else record.status
-            return FileResult(source, destination, status, record.faces or 0, "" if kept else record.note, record)
-        except (InputError, OSError, MemoryError) as error:
-            cause = "out of memory" if isinstance(error, MemoryError) else str(error).removeprefix(f"{source}: ")
-            # The report may be passed on, so it names no folder outside the batch.
-            record = processor.fail(task, cause.replace(str(destination), "its result").replace(str(first), first.name))
-            return FileResult(source, destination, "error", message=f"{source}: {cause}", record=record)
+            photo = reading.result()
+            return photo and (photo, edit(photo.view))
+        except _FAULTS as error:
+            return error
 
-    with ThreadPoolExecutor(1) as reader:
+    def write(task: Task, examined: _Examined) -> tuple[Task, FileResult]:
+        return task, _written(task, examined, namesakes.setdefault(task.name.casefold(), task.destination), processor)
+
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
         readings = (reader.submit(read, task) for task in tasks)
-        ahead = next(readings, None)
+        ahead, writing = next(readings, None), None
         for task in tasks:
             reading, ahead = ahead, next(readings, None)
             assert reading
-            yield task, result(task, reading)
+            examined = examine(reading)
+            if writing:
+                yield writing.result()
+            writing = writer.submit(write, task, examined)
+            del examined
+        if writing:
+            yield writing.result()
+
+
+def _written(task: Task, examined: _Examined, first: Path, processor: Processor) -> FileResult:
+    """`first` is the batch's earliest result whose name differs from this one's in case at most."""
+    source, destination = task.source, task.destination
+    try:
+        # Only the disk knows whether it tells A.jpg from a.jpg, and only once the first exists.
+        if first != destination and destination.exists() and identity(first) == identity(destination):
+            raise InputError(f"its result would replace {first}, as this disk ignores case")
+        if isinstance(examined, Exception):
+            raise examined
+        if examined is None:
+            earlier = processor.records.load(task.name) if processor.records else None
+            return FileResult(source, destination, "skipped", record=earlier)
+        kept = processor.keeps(task)
+        record = processor.run(task, *examined)
+        status: Status = "skipped" if kept else record.status
+        return FileResult(source, destination, status, record.faces or 0, "" if kept else record.note, record)
+    except _FAULTS as error:
+        error.__traceback__ = None  # It would hold the photo until the garbage collector comes.
+        cause = "out of memory" if isinstance(error, MemoryError) else str(error).removeprefix(f"{source}: ")
+        # The report may be passed on, so it names no folder outside the batch.
+        record = processor.fail(task, cause.replace(str(destination), "its result").replace(str(first), first.name))
+        return FileResult(source, destination, "error", message=f"{source}: {cause}", record=record)
 
 
 def _write_report(out: Path, tasks: list[Task], results: list[FileResult]) -> str:

@@ -1,6 +1,6 @@
-"""Edit one photo, and write its layers, its result and its record, in that order."""
+"""Apply an edit to one photo, and write its layers, its result and its record, in that order."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -43,7 +43,6 @@ class Processor:
     """`records` is `None` for a result without a report. A `dry_run` writes everything but results."""
 
     job: str
-    edit: Callable[[np.ndarray], Edit]
     records: Records | None
     overwrite: bool
     with_layers: bool
@@ -62,8 +61,8 @@ class Processor:
             return record is not None
         return record.has_layers and task.layers.is_dir()
 
-    def run(self, task: Task, photo: Photo) -> Record:
-        edit, earlier, keep = self.edit(photo.view), self._earlier(task), self.keeps(task)
+    def run(self, task: Task, photo: Photo, edit: Edit) -> Record:
+        earlier, keep = self._earlier(task), self.keeps(task)
         with blaming(task.source):
             after = corrected_pixels(photo, edit.corrections) if edit.corrections else photo.upright
             if after is not photo.upright and not cv2.norm(after, photo.upright, cv2.NORM_INF):

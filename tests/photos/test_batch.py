@@ -1,6 +1,7 @@
 import errno
 import os
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pytest
@@ -65,6 +66,20 @@ def test_bad_files_do_not_stop_the_batch(create, darken):
     assert statuses(batch) == ["error", "error", "error", "fixed"]
     assert all(result.message.count(str(result.source)) == 1 for result in batch.results[:3])
     assert set(contents("out")) == {"d.jpg"}
+
+
+def test_a_photo_is_written_while_the_next_is_edited(create, darken, monkeypatch):
+    create("in/a.png", "in/b.png")
+    edits, second = [], Event()
+
+    def edit(view):
+        edits.append(view)
+        if len(edits) == 2:
+            second.set()
+        return darken(view)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: second.wait(60) or pytest.fail("the writing came first"))
+    assert statuses(run_batch([Path("in")], Path("out"), edit)) == ["fixed"] * 2
 
 
 def test_rerun_does_only_what_is_missing_and_does_not_read_results_back(create, darken):
