@@ -63,6 +63,11 @@ def construct(table: Mapping[str, Any], options: dict[str, Any], where: str, *ar
     parameters = signature(table[name]).parameters
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
         require_known(arguments, parameters, f"{where}: {name} has no argument")
+    for key, value in arguments.items():
+        # A quoted "false" would count as true, and a quoted number fail far from its cause.
+        if isinstance(value, str) and key in parameters and isinstance(default := parameters[key].default, int | float):
+            kind = "true or false" if isinstance(default, bool) else "a number"
+            raise InputError(f"{where}:{key} must be {kind} without quotes, not {value!r}")
     try:
         return table[name](*args, **arguments)
     except (TypeError, ValueError) as error:

@@ -101,6 +101,8 @@ def test_fine_tuning_starts_from_the_zoo(pipe):
         ("train:optim_g:type=Adan", "did you mean 'Adam'"),
         ("model_type=DemModel", "did you mean 'DEMModel'"),
         ("datasets:train:dataroot_gt=nowhere", "nowhere: no such folder"),
+        ("network_g:heads='5'", "network_g:heads must be a number without quotes"),
+        ("train:optim_g={type: Adam, amsgrad: 'false'}", "amsgrad must be true or false"),
         ("network_g:heads=7", "multiple of heads"),
         ("network_g={_delete_: true, type: GCR}", "DEMModel trains a DEM"),
         ("path:pretrain_network_g=experiments/missing", "no such run"),
