@@ -10,8 +10,8 @@ from dl2g_plugin.errors import InputError
 
 if find_spec("basicsr") is None:
     raise InputError(
-        "training needs BasicSR, which cannot be built on Python 3.13 or later: "
-        "install dl2g-plugin on Python 3.11 or 3.12. Restoring photos works without it."
+        "this needs BasicSR, which cannot be built on Python 3.13 or later: use Python 3.11 or 3.12, or install the "
+        "wheel that `pip wheel --no-deps basicsr==1.4.2` builds there. Restoring photos works without it."
     )
 
 # BasicSR imports this one function from a module that torchvision has removed. The stand-in sits here so that
