@@ -15,8 +15,8 @@ from torchvision.ops import StochasticDepth
 
 from dl2g_plugin.archs.blocks import ResidualBlock, conv3, pad_to_multiple, stretch_colour, zeroed
 from dl2g_plugin.archs.checkpoint_files import read_weights
-from dl2g_plugin.archs.ghost_axes import WIDTHS, ghost_axes
 from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
+from dl2g_plugin.archs.ghost_axes import WIDTHS, ghost_axes
 from dl2g_plugin.archs.published import infer_config, renamed
 from dl2g_plugin.archs.sfem import FEU, GROUPS, SRU
 from dl2g_plugin.archs.uformer import HEAD_WIDTH, WINDOW, Uformer
