@@ -8,10 +8,10 @@ import numpy as np
 
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.correction import Correction
+from dl2g_plugin.imaging.strips import row_strips
 
 _FIT_SIGMA = 1.0
 _FIT_RIDGE = 1e-3  # Keeps the slope at zero where there is only grain, or a smooth glow, to fit to.
-_STRIP_PIXELS = 2**15  # Small enough for a strip's floats to stay in the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class SmoothChange:
         height, width = photo.shape[:2]
         slope = self.slope / 255 if photo.dtype == np.uint8 else self.slope
         maps = [cv2.resize(plane, (width, len(plane))).reshape(len(plane), -1) for plane in (self.offset, slope)]
-        rows, last = max(1, _STRIP_PIXELS // width), len(slope) - 1
+        last = len(slope) - 1
         places = ((np.arange(height) + 0.5) * (last + 1) / height - 0.5).clip(0, last)
-        for top in range(0, height, rows):
-            strip, here = photo[top : top + rows], places[top : top + rows]
+        for rows in row_strips(height, width):
+            strip, here = photo[rows], places[rows]
             first, end = int(here[0]), min(int(here[-1]) + 1, last) + 1
             # As a matrix product, interpolating between the maps' rows takes one pass.
             weights = (1 - np.abs(here[:, None] - np.arange(first, end))).clip(0).astype(np.float32)
             offset, delta = ((weights @ plane[first:end]).reshape(strip.shape) for plane in maps)
             delta *= strip if strip.dtype == np.uint8 else to_float(strip)
             delta += offset
-            yield Correction(0, top, delta)
+            yield Correction(0, rows.start, delta)

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from dl2g_plugin.imaging.colour import light_between
+from dl2g_plugin.imaging.strips import row_strips
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.png import encode_png
 from dl2g_plugin.photos.profiles import space_of
@@ -14,7 +15,6 @@ from dl2g_plugin.photos.tiff import encode_tiff
 
 NAMES = _MASK, _CORRECTION, _INK_CORRECTION, _FLARE = ("mask.png", "correction.png", "correction.tif", "flare.png")
 _EFFORT = 1  # Working files: zlib's default would take several times as long.
-_STRIP_PIXELS = 2**16
 
 
 def encode_layers(photo: Photo, after: np.ndarray, with_flare: bool) -> Iterator[tuple[str, bytes]]:
@@ -32,8 +32,7 @@ def encode_layers(photo: Photo, after: np.ndarray, with_flare: bool) -> Iterator
         layer = _bare(photo, np.dstack([colour, opacity]), space_of(colour) + "A", photo.icc)
         yield _CORRECTION, encode_png(layer, _EFFORT)
     if with_flare:
-        rows = max(1, _STRIP_PIXELS // after.shape[1])
-        strips = (slice(top, top + rows) for top in range(0, len(after), rows))
+        strips = row_strips(*after.shape[:2])
         flare = np.vstack([light_between(photo.view[strip], photo.shown(after[strip])) for strip in strips])
         yield _FLARE, encode_png(_bare(photo, flare, "RGB"), _EFFORT)
     yield _MASK, encode_png(_bare(photo, changed * np.uint8(255), "L"), _EFFORT)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from dl2g_plugin.imaging.colour import to_float, to_uint8
+from dl2g_plugin.imaging.strips import row_strips
 from dl2g_plugin.photos.matrix_profiles import matrix_profile
 
 _SPACES = {1: "L", 3: "RGB", 4: "CMYK"}
@@ -38,9 +39,18 @@ def to_image(pixels: np.ndarray, mode: str, palette: np.ndarray | None = None) -
 def render(colour: np.ndarray, icc: bytes | None) -> np.ndarray:
     """uint8 HxWx3 sRGB from grey, RGB or CMYK of 8 or 16 bits."""
     colour, space = to_8_bits(colour), space_of(colour)
-    if transform := _to_srgb(icc, space):
-        return np.array(transform.apply(to_image(colour, space)))
-    return colour if space == "RGB" else np.array(to_image(colour, space).convert("RGB"))
+    transform = _to_srgb(icc, space)
+    if space == "RGB" and not transform:
+        return colour
+    srgb = np.empty((*colour.shape[:2], 3), np.uint8)
+    profile = matrix_profile(icc) if icc and space == "RGB" else None
+    for rows in row_strips(*colour.shape[:2]):
+        if profile:
+            srgb[rows] = profile.render(colour[rows])
+        else:
+            strip = to_image(colour[rows], space)
+            srgb[rows] = np.asarray(transform.apply(strip) if transform else strip.convert("RGB"))
+    return srgb
 
 
 def add_levels(colour: np.ndarray, change: np.ndarray) -> np.ndarray:

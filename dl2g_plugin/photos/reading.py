@@ -14,12 +14,12 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.strips import row_strips
 from dl2g_plugin.photos.formats import MODES, heif
 from dl2g_plugin.photos.photo import Photo
 
 MAX_PIXELS = 250_000_000
 PHOTOSHOP_LAYERS = 37724
-_STRIP_PIXELS = 2**16
 _TOO_LARGE = f"larger than {MAX_PIXELS // 10**6} megapixels"
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 # Pillow's plugins report bad data with whatever their parsing happens to raise.
@@ -113,10 +113,8 @@ def decode(data: bytes) -> Photo:
 def _to_array(image: Image.Image) -> np.ndarray:
     """By strips, as `np.array` makes three copies of the whole picture."""
     pixels = np.empty((image.height, image.width, len(image.getbands())), np.uint8)
-    rows = max(1, _STRIP_PIXELS // image.width)
-    for top in range(0, image.height, rows):
-        strip = pixels[top : top + rows]
-        strip[:] = np.asarray(image.crop((0, top, image.width, top + len(strip)))).reshape(strip.shape)
+    for rows in row_strips(image.height, image.width):
+        pixels[rows] = np.atleast_3d(np.asarray(image.crop((0, rows.start, image.width, rows.stop))))
     return pixels
 
 

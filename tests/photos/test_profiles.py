@@ -39,6 +39,14 @@ def profile(gamma, primaries=None):
 
 
 @pytest.mark.parametrize("space", SPACES)
+def test_wide_gamut_is_shown_as_pillow_shows_it(space, monkeypatch):
+    colour, icc = np.random.default_rng(0).integers(256, size=(300, 200, 3), dtype=np.uint8), profile(*SPACES[space])
+    ours = profiles.render(colour, icc)
+    monkeypatch.setattr(profiles, "matrix_profile", lambda icc: None)
+    assert np.abs(profiles.render(colour, icc).astype(int) - ours).max() <= 2
+
+
+@pytest.mark.parametrize("space", SPACES)
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
 def test_wide_gamut_gets_the_same_visible_fix(tmp_path, picture, touched, restore, space, suffix):
     path, icc = tmp_path / f"a{suffix}", profile(*SPACES[space])
