@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,12 +17,13 @@ from dl2g_plugin.photos.listing import RECORDS
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.planning import Task, identity, plan_batch
 from dl2g_plugin.photos.processing import Edit, Processor
-from dl2g_plugin.photos.reading import read_photo
+from dl2g_plugin.photos.reading import blaming, read_photo
 from dl2g_plugin.photos.records import Outcome, Record, Records
 from dl2g_plugin.photos.writing import partial_files
 
 Status = Outcome | Literal["skipped"]
-_Examined = tuple[Photo, Edit] | Exception | None  # `None` if there is nothing left to do.
+_Decoded = tuple[Photo, np.ndarray] | None  # With its view. `None` if there is nothing left to do.
+_Examined = tuple[Photo, Edit] | Exception | None
 _FAULTS = (InputError, OSError, MemoryError)  # These cost one photo, not the batch.
 
 
@@ -89,7 +92,7 @@ def run_batch(
 
     processor = Processor(job, None if plan.to_file else Records(out), overwrite, layers, dry_run)
     share, mine = _share(plan.tasks, team), {}
-    # The other threads mute warnings too, and only an outer block is sure to restore the filters after all.
+    # The other thread mutes warnings too, and only an outer block is sure to restore the filters after both.
     with warnings.catch_warnings(action="ignore"):
         for task, result in _results(share, edit, processor):
             mine[task.name] = result
@@ -115,32 +118,41 @@ def _share(tasks: list[Task], team: Team) -> list[Task]:
 def _results(
     tasks: list[Task], edit: Callable[[np.ndarray], Edit], processor: Processor
 ) -> Iterator[tuple[Task, FileResult]]:
-    """While this thread finds one photo's edit, another decodes the next photo and a third writes the last."""
+    """While this thread finds one photo's edit, another writes the last photo and then, given time, reads the next.
+
+    So at most two photos are in memory, and whichever thread has less to do takes the reading.
+    """
     namesakes: dict[str, Path] = {}
 
-    def read(task: Task) -> Photo | None:
-        return None if processor.is_done(task) else read_photo(task.source)
+    def read(task: Task) -> _Decoded:
+        if processor.is_done(task):
+            return None
+        photo = read_photo(task.source)
+        with blaming(task.source):
+            return photo, photo.view
 
-    def examine(reading: Future[Photo | None]) -> _Examined:
+    def examine(fetch: Callable[[], _Decoded]) -> _Examined:
         try:
-            photo = reading.result()
-            return photo and (photo, edit(photo.view))
+            decoded = fetch()
+            return (decoded[0], edit(decoded[1])) if decoded else None
         except _FAULTS as error:
             return error
 
     def write(task: Task, examined: _Examined) -> tuple[Task, FileResult]:
         return task, _written(task, examined, namesakes.setdefault(task.name.casefold(), task.destination), processor)
 
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-        readings = (reader.submit(read, task) for task in tasks)
-        ahead, writing = next(readings, None), None
-        for task in tasks:
-            reading, ahead = ahead, next(readings, None)
-            assert reading
-            examined = examine(reading)
+    ahead: Future[_Decoded] | None = None
+    writing: Future[tuple[Task, FileResult]] | None = None
+    with ThreadPoolExecutor(1) as helper:
+        for task, following in zip_longest(tasks, tasks[1:]):
+            fetch = ahead.result if ahead else partial(read, task)
+            ahead = helper.submit(read, following) if following else None
+            examined = examine(fetch)
+            if ahead and ahead.cancel():
+                ahead = None
             if writing:
                 yield writing.result()
-            writing = writer.submit(write, task, examined)
+            writing = helper.submit(write, task, examined)
             del examined
         if writing:
             yield writing.result()
