@@ -1,93 +1,57 @@
-"""Time restoring through Python and through the command, beside the paper's recipe, in one run."""
+"""Time every job beside its baseline, and print the table of docs/performance.md."""
 
-import subprocess
+import argparse
+import multiprocessing
 import sys
-import time
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from statistics import median
+from contextlib import chdir
+from importlib import import_module
 from tempfile import TemporaryDirectory
 
-import cv2
-import numpy as np
-import torch
-from diffusers import UNet2DModel
-from PIL import Image
-from skimage import data
+from benchmarks.table import HEADER
 
-from dl2g_plugin import DL2GPipeline
-from dl2g_plugin.imaging.band import BandLayout, cut_band
-from dl2g_plugin.imaging.faces import find_eyes
-from dl2g_plugin.jobs.restore import restore_files
-from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
-from dl2g_plugin.training.option_files import read_option_file
-
-PAPER_PATCHES = 169 * 100  # One 256x256 picture: 13 x 13 patches at each of 100 steps.
+# The function that yields each group's rows. The last is model_zoo.md's table, and runs only when it is named.
+GROUPS = {
+    "portrait": "pipelines.portrait_rows",
+    "paper": "pipelines.paper_rows",
+    "flare": "pipelines.flare_rows",
+    "batch": "files.batch_rows",
+    "scaling": "files.scaling_rows",
+    "start": "files.start_rows",
+    "training": "training.training_rows",
+    "networks": "networks.network_rows",
+}
 
 
-def seconds(job: Callable[[], object], repeats: int) -> float:
-    """The median, after one run to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return median(times[1:])
+def run_group(name: str, device: str, seed: int, quick: bool) -> None:
+    module, function = GROUPS[name].split(".")
+    rows = getattr(import_module(f"benchmarks.{module}"), function)
+    bench = import_module("benchmarks.timing").Bench(device, seed, quick)
+    with TemporaryDirectory() as folder, chdir(folder):
+        for row in rows(bench):
+            print(row, flush=True)
 
 
-def file_seconds(name: str, run: Callable[..., object], small: np.ndarray, large: np.ndarray) -> dict[str, float]:
-    """A job on folders of JPEGs, beside Pillow, and its command from a cold start."""
-    rows = {}
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for label, photo, count in (("512 px", small, 20), ("24 MP", large, 4)):
-            (folder / label).mkdir()
-            for index in range(count):
-                Image.fromarray(photo).save(folder / label / f"{index}.jpg", quality=92)
-            job = partial(run, [folder / label], folder / "out", device="cpu", overwrite=True)
-            rows[f"Folder of {label} JPEGs, each file"] = seconds(job, 2) / count
-        rows["Pillow opening and saving a 24 MP JPEG"] = seconds(
-            lambda: Image.open(folder / "24 MP" / "0.jpg").save(folder / "copy.jpg", quality=92), 3
-        )
-        command = [Path(sys.executable).with_name("dl2g"), name, folder / "512 px" / "0.jpg", "-o", folder / "out"]
-        job = partial(subprocess.run, [*command, "--overwrite", "--device", "cpu"], check=True, capture_output=True)
-        rows[f"`dl2g {name}`, one 512 px JPEG from a cold start"] = seconds(job, 2)
-    return rows
-
-
-def portrait(side: int) -> np.ndarray:
-    """Glare over both lenses, so that few patches are skipped."""
-    photo = cv2.resize(data.astronaut()[:256, 96:352], (side, side), interpolation=cv2.INTER_CUBIC)
-    return render_pair(photo, find_eyes(photo)[0], np.random.default_rng(0), sources=["veil"]).input
-
-
-@torch.no_grad()
-def paper_seconds() -> float:
-    network = read_option_file(Path(__file__).parents[1] / "options" / "paper" / "lsdm.yml")["network_g"]
-    denoiser = UNet2DModel(**{key: value for key, value in network.items() if key != "type"}).eval()
-    return seconds(partial(denoiser, torch.randn(16, 6, 64, 64), 500), 2) / 16 * PAPER_PATCHES
-
-
-def main() -> None:
-    pipeline, small = DL2GPipeline.from_pretrained("dl2g-small"), portrait(512)
-    large = cv2.copyMakeBorder(portrait(2000), 1000, 1000, 2000, 2000, cv2.BORDER_REPLICATE)
-    group = np.tile(small[60:380, 100:420], (4, 5, 1))
-    assert all(face.correction for faces in pipeline([small, large, group]).faces for face in faces)
-    band = cut_band(small, find_eyes(small)[0], BandLayout())
-    warm = seconds(partial(pipeline, small), 15)
-    rows = {
-        "Python, 512 px portrait": warm,
-        "Python, one aligned eye band": seconds(partial(pipeline, band, aligned=True), 15),
-        "Python, 20 faces in 2 MP, each face": seconds(partial(pipeline, group), 3) / 20,
-        "Python, 24 MP headshot": seconds(partial(pipeline, large), 3),
-    }
-    rows |= file_seconds("restore", restore_files, small, large)
-    rows["The paper's recipe in fp32, extrapolated from 16 patches"] = paper = paper_seconds()
-    for label, value in rows.items():
-        print(f"| {label} | {value:.3f} s |")
-    print(f"A 512 px portrait is {paper / warm:,.0f} times faster than the paper's recipe.")
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)} (default: all but the last)")
+    parser.add_argument("--device", default="cpu", help="such as cuda or cuda:1 (default: cpu)")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the inputs (default: 0)")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that it runs; ignore the figures")
+    args = parser.parse_args()
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"unknown group: {', '.join(sorted(unknown))}")
+    groups, failed = args.groups or list(GROUPS)[:-1], False
+    if groups != ["networks"]:
+        print(HEADER, flush=True)
+    for name in groups:
+        # A process each, so that one group's memory is not counted in the next one's.
+        options = (name, args.device, args.seed, args.quick)
+        process = multiprocessing.get_context("spawn").Process(target=run_group, args=options)
+        process.start()
+        process.join()
+        failed |= process.exitcode != 0
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
