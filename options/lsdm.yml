@@ -14,18 +14,14 @@ path:
   pretrain_network_dem: dl2g-small
 
 network_g:
-  type: UNet2DModel
-  sample_size: 64
-  in_channels: 9
-  out_channels: 3
-  block_out_channels: [16, 32, 64, 96]
-  down_block_types: [DownBlock2D, DownBlock2D, DownBlock2D, DownBlock2D]
-  up_block_types: [UpBlock2D, UpBlock2D, UpBlock2D, UpBlock2D]
-  layers_per_block: 1
-  norm_num_groups: 4
-  attention_head_dim: 32
+  type: ConvDenoiser
+  widths: [32, 64, 112, 160]
+  depths: [1, 2, 2, 1]
+  heads: 5
+  in_channels: 15
 
 diffusion:
+  sees_mirror: true
   patch_size: 64
   patch_stride: 48
   beta_schedule: squaredcos_cap_v2

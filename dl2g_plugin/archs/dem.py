@@ -17,6 +17,7 @@ from dl2g_plugin.archs.unet import ConvUNet
 EYEWEAR = ("none", "clear", "dark")
 MASKS = ("lens", "glare", "lost")
 _LOG_LIMIT = 4.0  # Beyond any real ratio, and far from overflow.
+_MID_GREY = 0.5  # There, a map changes the picture alike whether it is added or multiplied.
 _PAPER_EPSILON = 1e-4
 _PAPER_CAP = 16.0  # Uncapped, a few black pupils carry nearly all of the loss.
 
@@ -53,6 +54,7 @@ class DEM(ModelMixin, ConfigMixin):
         heads: Attention heads at the lowest level of the `conv` backbone.
         offset: Added to I and T before dividing. `None` gives the paper's Eq. 3 and 4, with D capped at 16.
         backbone: `conv`, a U-Net from half resolution down, or the paper's `uformer`.
+        additive: Subtract the network's map instead of dividing by its exponential, to test the paper's claim.
     """
 
     @register_to_config
@@ -63,6 +65,7 @@ class DEM(ModelMixin, ConfigMixin):
         heads: int = 5,
         offset: float | None = 0.05,
         backbone: str = "conv",
+        additive: bool = False,
     ) -> None:
         super().__init__()
         if len(widths) != len(depths):
@@ -82,7 +85,11 @@ class DEM(ModelMixin, ConfigMixin):
         """`image` is Bx3xHxW sRGB in [0, 1], of any size."""
         estimate = self._conv_estimate if self.config.backbone == "conv" else self._uformer_estimate
         log_map, mask_logits, bottom = estimate(image)
-        restored = invert(image, torch.exp(log_map), self.config.offset)
+        if self.config.additive:
+            restored = image - _MID_GREY * log_map
+            log_map = degradation(image, restored.clamp(min=0), self.config.offset).log()
+        else:
+            restored = invert(image, torch.exp(log_map), self.config.offset)
         return DEMOutput(restored, log_map, mask_logits, self.eyewear(bottom.mean((2, 3))).float())
 
     def _uformer_estimate(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -91,11 +98,7 @@ class DEM(ModelMixin, ConfigMixin):
         return log_map[crop].float().clamp(-_LOG_LIMIT, _LOG_LIMIT), self.head(features)[crop].float(), bottom
 
     def _conv_estimate(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        with torch.autocast(image.device.type, enabled=False):
-            level = torch.log(image + 0.05)
-            smooth = _box_blur(level, 3)
-            fine, coarse = level - smooth, smooth - _box_blur(smooth, 7)
-            inputs = torch.cat([stretch_colour(image - 0.45) * 3, stretch_colour(fine + coarse) * 4], 1)
+        inputs, fine, coarse = detail_features(image)
         features, bottom = self.body(pad_to_multiple(inputs, self.body.multiple).to(self.dtype))
         maps = functional.pixel_shuffle(self.head(features), 2)[..., : image.shape[-2], : image.shape[-1]].float()
         constant, slope, fine_share, coarse_share, mask_logits = maps.split([3, 3, 1, 1, len(MASKS)], 1)
@@ -105,6 +108,15 @@ class DEM(ModelMixin, ConfigMixin):
         mask_logits = mask_logits * 2
         on_glare = torch.sigmoid(mask_logits[:, 1:2] + 1)
         return log_map.clamp(-_LOG_LIMIT, _LOG_LIMIT) * on_glare, mask_logits, bottom
+
+
+def detail_features(image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The six planes that the `conv` backbone is given, then the fine and the coarse detail of the picture's log."""
+    with torch.autocast(image.device.type, enabled=False):
+        level = torch.log(image + 0.05)
+        smooth = _box_blur(level, 3)
+        fine, coarse = level - smooth, smooth - _box_blur(smooth, 7)
+        return torch.cat([stretch_colour(image - 0.45) * 3, stretch_colour(fine + coarse) * 4], 1), fine, coarse
 
 
 def _box_blur(image: Tensor, size: int) -> Tensor:

@@ -38,9 +38,12 @@ class ConvUNet(nn.Module):
         self.up = nn.ModuleList(Upsample(lower, upper) for upper, lower in pairwise(widths))
         self.attention = TransformerBlock(widths[-1], heads)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The features of the first level and those at the bottom. The sides must divide by `multiple`."""
-        skips = [self.encoder[0](self.stem(image))]
+    def forward(self, image: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The features of the first level and those at the bottom. The sides must divide by `multiple`.
+
+        `context` is added to the stem's features.
+        """
+        skips = [self.encoder[0](self.stem(image) if context is None else self.stem(image) + context)]
         for down, level in zip(self.down, self.encoder[1:], strict=True):
             skips.append(level(down(skips[-1])))
         tokens = rearrange(skips[-1], "b c h w -> b (h w) c")

@@ -31,6 +31,7 @@ class GlareRecipe:
     panoramas: str | Path | None = None
     scenes: str | Path | None = None
     usable: Sequence[str] = ("none", "clear", "faint")  # The eyewear of the faces to use.
+    sources: Sequence[str] | None = None  # What the lenses reflect, as for `render_pair`.
 
 
 def glare_pairs(recipe: GlareRecipe) -> Iterator[tuple[Portrait, GlarePair]]:
@@ -46,7 +47,13 @@ def glare_pairs(recipe: GlareRecipe) -> Iterator[tuple[Portrait, GlarePair]]:
                 rng = np.random.default_rng([recipe.seed, index])
                 lenses, glare = portrait.lenses or None, rng.random() >= recipe.negatives
                 pair = render_pair(
-                    portrait.image, portrait.eyes, rng, lenses=lenses, glare=glare, surroundings=surroundings
+                    portrait.image,
+                    portrait.eyes,
+                    rng,
+                    lenses=lenses,
+                    glare=glare,
+                    surroundings=surroundings,
+                    sources=recipe.sources,
                 )
                 yield portrait, pair
                 index += 1

@@ -16,7 +16,7 @@ from skimage import data
 from dl2g_plugin.archs.dem import DEM, EYEWEAR
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
-from dl2g_plugin.imaging.colour import to_float
+from dl2g_plugin.imaging.colour import to_float, to_linear
 from dl2g_plugin.imaging.faces import find_eyes
 from dl2g_plugin.imaging.lenses import lens_outlines
 from dl2g_plugin.photos.listing import list_photos
@@ -38,6 +38,7 @@ class Portrait:
     eyewear: str | None = None  # One of LABELS, once known.
     lenses: Sequence[np.ndarray] = field(default_factory=tuple)  # Outlines in face coordinates.
     own_glare: np.ndarray | None = None  # uint8 mask, in the default eye band, of glare that the photo may have.
+    lifted: np.ndarray | None = None  # The linear luminance that DEM took from the default eye band, if it has glare.
 
 
 def face_files(source: str | Path) -> list[Path]:
@@ -107,15 +108,17 @@ def inspect(portrait: Portrait, label: str | None, dem: DEM | None) -> Portrait:
     if dem is None:
         return replace(portrait, eyewear="skip" if label else "none")
     layout = BandLayout()
-    band = torch.from_numpy(to_float(cut_band(portrait.image, portrait.eyes, layout))).permute(2, 0, 1)[None]
-    estimate = dem(band.to(dem.device))
+    band = to_float(cut_band(portrait.image, portrait.eyes, layout))
+    estimate = dem(torch.from_numpy(band).permute(2, 0, 1)[None].to(dem.device))
     if label is None and (seen := EYEWEAR[estimate.eyewear_logits.argmax()]) != "clear":
         return replace(portrait, eyewear=seen)
     lens = estimate.mask_logits[0, 0].sigmoid().cpu().numpy()
-    removed = (band - estimate.restored.cpu())[0].abs().amax(0).numpy()
+    restored = estimate.restored[0].clamp(0, 1).permute(1, 2, 0).cpu().numpy()
+    removed = np.abs(band - restored).max(2)
     if label is None:
         label = "glare" if (removed > 0.06).mean() > 0.003 else "faint"
     suspect = {"clear": np.zeros_like(lens, bool), "faint": removed > 0.025, "glare": lens > 0.3}[label]
     own_glare = cv2.dilate(suspect.astype(np.uint8), np.ones((5, 5), np.uint8))
     lenses = lens_outlines(lens, layout)
-    return replace(portrait, eyewear=label if lenses else "skip", lenses=lenses, own_glare=own_glare)
+    lifted = None if label == "clear" else np.maximum((to_linear(band) - to_linear(restored)).mean(2), 0)
+    return replace(portrait, eyewear=label if lenses else "skip", lenses=lenses, own_glare=own_glare, lifted=lifted)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 import torch
-from diffusers import SchedulerMixin, UNet2DModel
+from diffusers import SchedulerMixin
 from diffusers.utils import BaseOutput
 from einops import rearrange
 from torch import Tensor
@@ -27,7 +27,7 @@ from dl2g_plugin.imaging.outlines import without_outlines
 from dl2g_plugin.pipelines.controls import Controls, Mode
 from dl2g_plugin.pipelines.images import Picture, as_pictures, check_output_type, gather
 from dl2g_plugin.pipelines.loading import ZooPipeline
-from dl2g_plugin.pipelines.lsdm import LSDM, Formulation, StepCallback
+from dl2g_plugin.pipelines.lsdm import LSDM, Denoiser, Formulation, StepCallback
 from dl2g_plugin.pipelines.masks import GLARE_THRESHOLD, LOST_THRESHOLD, EditRegion, feather, probabilities, recoverable
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
@@ -83,7 +83,7 @@ class DL2GPipeline(ZooPipeline):
     def __init__(
         self,
         dem: DEM,
-        lsdm: UNet2DModel,
+        lsdm: Denoiser,
         gcr: GCR,
         scheduler: PatchAveragingScheduler,
         band: dict[str, Any] | None = None,

@@ -3,41 +3,46 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import torch
 from diffusers import UNet2DModel
 from diffusers.utils.torch_utils import randn_tensor
 from torch import Tensor
 
+from dl2g_plugin.archs.denoiser import ConvDenoiser
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 
+Denoiser: TypeAlias = UNet2DModel | ConvDenoiser
 StepCallback = Callable[[int, Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Formulation:
-    """What LSDM diffuses and what it is given. The defaults are the small model's.
+    """What LSDM diffuses and what it is given.
 
     Args:
         residual_scale: Diffuse the clean image less DEM's estimate, in units of this size, so that few steps are
             needed. `None` diffuses the image itself in [-1, 1], as the paper does.
         sees_input: Condition on the light that DEM took away, as well as on its estimate.
+        sees_mirror: Condition on the mirror image of all that too, which shows each patch the other eye.
         steps: Sampling steps, unless a call says otherwise.
     """
 
     residual_scale: float | None = 0.1
     sees_input: bool = True
     steps: int = 2
+    sees_mirror: bool = False
 
     @property
     def channels(self) -> int:
         """The denoiser's input channels: the condition, then the noisy canvas."""
-        return 9 if self.sees_input else 6
+        return 3 + 3 * (1 + self.sees_input) * (1 + self.sees_mirror)
 
     def condition(self, estimate: Tensor, image: Tensor) -> Tensor:
-        if self.sees_input:
-            return torch.cat([(estimate - 0.45) * 4, (image - estimate) * 8], 1)
-        return estimate * 2 - 1
+        """Of whole pictures, before patches are cut."""
+        given = torch.cat([(estimate - 0.45) * 4, (image - estimate) * 8], 1) if self.sees_input else estimate * 2 - 1
+        return torch.cat([given, given.flip(-1)], 1) if self.sees_mirror else given
 
     def encode(self, clean: Tensor, estimate: Tensor) -> Tensor:
         return clean * 2 - 1 if self.residual_scale is None else (clean - estimate) / self.residual_scale
@@ -50,7 +55,7 @@ class Formulation:
 class LSDM:
     """A denoiser with all that is needed to sample from it."""
 
-    denoiser: UNet2DModel
+    denoiser: Denoiser
     scheduler: PatchAveragingScheduler
     formulation: Formulation
 

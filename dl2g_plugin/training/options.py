@@ -37,6 +37,7 @@ class Patches(Section):
     per_image: PositiveInt = Field(default=1, description="Patches cut from each pair, each with its own timestep.")
     focus: bool = Field(default=True, description="Cut them where DEM is wrong, rather than anywhere.")
     first_step_share: float = Field(default=0.4, ge=0, le=1, description="The share that is given pure noise.")
+    weakened_share: float = Field(default=0, ge=0, le=1, description="The share in which DEM's work is partly undone.")
 
 
 class Train(Section):

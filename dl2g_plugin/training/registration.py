@@ -20,13 +20,13 @@ from dl2g_plugin.training.models.gcr import GCRModel
 from dl2g_plugin.training.models.lsdm import LSDMModel
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.perceptual import VGGLoss, calculate_lpips
-from dl2g_plugin.training.stored import NETWORKS
+from dl2g_plugin.training.stored import ARCHS
 
 
 def register() -> None:
     """Make BasicSR's `build_network`, `build_dataset` and `build_model` find our classes. Safe to call twice."""
     for registry, entries in (
-        (ARCH_REGISTRY, NETWORKS.values()),
+        (ARCH_REGISTRY, ARCHS),
         (DATASET_REGISTRY, (SyntheticGlareDataset, PairedGlareDataset)),
         (DATASET_REGISTRY, (SyntheticFlareDataset, FlareTemplateDataset, PairedFlareDataset)),
         (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel, FGRNetModel)),

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, fields
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from basicsr.utils.registry import ARCH_REGISTRY
-from diffusers import ModelMixin, UNet2DModel
+from diffusers import ModelMixin
 from torch import Tensor
 
 from dl2g_plugin.archs.checkpoint_files import read_checkpoint, read_weights
@@ -18,12 +18,13 @@ from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.pipelines.loading import ZooPipeline
-from dl2g_plugin.pipelines.lsdm import LSDM, Formulation
+from dl2g_plugin.pipelines.lsdm import LSDM, Denoiser, Formulation
 from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 from dl2g_plugin.training.schema import construct, entries, require_known
 from dl2g_plugin.zoo.catalogue import CATALOGUE
 
-NETWORKS: dict[str, Any] = {"dem": DEM, "lsdm": UNet2DModel, "gcr": GCR, "fgrnet": FGRNet}
+NETWORKS: dict[str, tuple[Any, ...]] = {"dem": (DEM,), "lsdm": get_args(Denoiser), "gcr": (GCR,), "fgrnet": (FGRNet,)}
+ARCHS = [arch for archs in NETWORKS.values() for arch in archs]
 _FORMULATION_KEYS = [field.name for field in fields(Formulation)]
 _SCHEDULER_KEYS = list(signature(PatchAveragingScheduler).parameters)
 
@@ -57,7 +58,7 @@ def load_stage(source: Source, stage: str) -> StoredStage:
         if (found := content.get("stage", "no stage of ours")) != stage:
             raise InputError(f"{path}: expected the weights of {stage}, but it holds {found}")
         with torch.random.fork_rng(devices=[]):
-            classes = entries(ARCH_REGISTRY) | {cls.__name__: cls for cls in NETWORKS.values()}
+            classes = entries(ARCH_REGISTRY) | {cls.__name__: cls for cls in ARCHS}
             network = construct(classes, content["network_g"], str(path))
         network.load_state_dict(content["params_ema"])
         diffusion, region = content["diffusion"], content["edit_region"]
@@ -79,7 +80,7 @@ def load_weights(source: Source, stage: str, key: str) -> dict[str, Tensor]:
     return read_weights(path, key)
 
 
-def build_lsdm(denoiser: UNet2DModel, diffusion: dict[str, Any]) -> LSDM:
+def build_lsdm(denoiser: Denoiser, diffusion: dict[str, Any]) -> LSDM:
     """From the `diffusion` section of an option file."""
     require_known(diffusion, [*_FORMULATION_KEYS, *_SCHEDULER_KEYS], "diffusion: unknown key")
     try:

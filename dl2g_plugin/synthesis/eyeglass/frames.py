@@ -117,14 +117,16 @@ def _look_through(
     """Refraction, and the lens's loss of light and tint."""
     shrink = rng.triangular(-0.08, 0.03, 0.2)
     tint = rng.uniform(0.85, 1.0) * np.array([1, 0.99, 0.9]) ** rng.random()
-    if rng.random() < 0.08:
-        tint = tint * rng.uniform(0.5, 1) * rng.uniform([0.8, 0.65, 0.6], 1)
+    if rng.random() < 0.1:
+        tint = tint * rng.uniform(0.42, 1) * rng.uniform([0.8, 0.6, 0.55], 1)
+    cut_in = rng.uniform(0.5, 3) * (rng.random() < 0.3)  # A minus lens shows what is beside the head.
     result = face.copy()
     for lens in lenses:
         window, x, y = canvas.around(lens)
         if x.size:
             centre_x, centre_y = (lens.mean(0) * [0.85, 0.5]).tolist()
             x, y = x + (x - centre_x) * shrink, y + (y - centre_y) * shrink
+            x += np.copysign(np.maximum(np.abs(x) - 0.78, 0) * cut_in, x)
             columns, rows = (a * x + b * y + c for a, b, c in canvas.matrix[:2].tolist())
             behind = np.maximum(cv2.remap(face, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), 0)
             result[window] += (behind * tint.astype(np.float32) - result[window]) * per_channel(glass[window])

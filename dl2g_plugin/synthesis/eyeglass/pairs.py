@@ -15,8 +15,9 @@ from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.fields import blur, log_uniform, luminance, per_channel
 
 VISIBLE = 5 / 255  # Glare counts as such where it moves a channel by this much.
-_FAINTEST = 8e-4  # A reflection with less energy than this missed the lenses, and is drawn again.
+_FAINTEST = 5e-4  # A reflection with less energy than this missed the lenses, and is drawn again.
 _TRIES = 4
+_SKIN = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def render_pair(
             drawn. With an empty list, the face stays as it is.
         glare: `False` makes a negative, whose input equals its target.
         surroundings: Panoramas and photos to reflect, besides the built-in sources.
-        sources: The names in `SOURCES` to draw from; by default all.
+        sources: The names in `SOURCES` to draw from; by default all but the `UNSEEN`.
     """
     canvas = FaceCanvas(photo.shape, eyes)
     face = to_linear(photo)
@@ -73,15 +74,22 @@ def render_pair(
     added = blur(added, rng.uniform(0.25, 0.7))
     if rng.random() < 0.4:  # Bloom arises in the camera, so it spills over the frame.
         added += blur(added, canvas.scale * log_uniform(rng, 0.015, 0.05)) * rng.uniform(0.03, 0.2)
-    # Between a hard clip and the soft shoulder of a tone curve, which the photo itself has already been through.
-    shoulder = rng.random()
-    lit = face + added * (1 - shoulder) + (1 - face) * (1 - np.exp(-np.maximum(added, -0.5))) * shoulder
-    shiny = camera.develop(lit)
+    shiny = camera.develop(_lit(face, added, rng))
 
     mask = np.maximum.reduce(cv2.split(np.abs(shiny - clean))) > VISIBLE
     glare_level = luminance(added)
     lost = mask & (((luminance(shiny) > 0.94) & (glare_level > 0.15)) | (glare_level > 6 * luminance(face) + 0.12))
     return GlarePair(camera.store(shiny), target, lens, mask.astype(np.float32), lost.astype(np.float32))
+
+
+def _lit(face: np.ndarray, added: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The sum of two lights, through a tone curve that the face itself has already been through."""
+    power = rng.uniform(0.45, 1.2) if rng.random() < 0.3 else 1  # Below 1, glare lifts shadows less.
+    if power != 1:
+        face, added = cv2.pow(face, power), added * (power * _SKIN ** (power - 1))
+    shoulder = rng.random()  # From a hard clip to a soft one.
+    lit = face + added * (1 - shoulder) + (1 - face) * (1 - np.exp(-np.maximum(added, -0.5))) * shoulder
+    return lit if power == 1 else cv2.pow(np.maximum(lit, 0), 1 / power)
 
 
 def _white_card(face: np.ndarray, canvas: FaceCanvas) -> np.ndarray:

@@ -11,7 +11,7 @@ from dl2g_plugin.synthesis.fields import blur, colourise, fractal_noise, log_uni
 
 # Relative linear reflectance head on, and at a slant, where an interference coating's colour drifts.
 _COATINGS = {
-    ((1, 1, 1), (1, 1, 1)): 3.6,  # Bare.
+    ((1, 1, 1), (1, 1, 1)): 5.0,  # Bare.
     ((0.72, 0.85, 1), (0.85, 0.9, 1)): 1.6,  # Bare, under sky or a screen.
     ((0.28, 1, 0.42), (0.45, 0.9, 0.8)): 1.5,  # Green.
     ((0.65, 1, 0.3), (0.9, 0.9, 0.5)): 0.6,  # Gold-green.
@@ -20,7 +20,7 @@ _COATINGS = {
     ((0.32, 0.12, 1), (0.8, 0.3, 0.9)): 1.1,  # Blue-cut violet.
     ((0.8, 0.5, 1), (1, 0.6, 0.8)): 0.8,  # Single-layer purple.
 }
-_LENS_HALF_WIDTH = 0.4
+LENS_HALF_WIDTH = 0.4
 
 
 def reflect(
@@ -32,7 +32,9 @@ def reflect(
 ) -> np.ndarray:
     """HxWx3 reflected light, where 1 is a white card, before it is cut to the lenses' outlines."""
     painter = Painter(rng, int(np.clip(canvas.scale * 2, 96, 640)), surroundings)
-    frequencies = {name: SOURCES[name].frequency for name in sources or SOURCES}
+    frequencies = (
+        dict.fromkeys(sources, 1.0) if sources else {name: source.frequency for name, source in SOURCES.items()}
+    )
     world = painter.paint(pick(rng, frequencies))
     for _ in range(pick(rng, {0: 5, 1: 4, 2: 1})):
         world = world + painter.paint(pick(rng, frequencies)) * rng.uniform(0.3, 1)
@@ -54,7 +56,7 @@ def reflect(
             continue
         # Both lenses show the same world the same way round, displaced by the frame's wrap.
         middle_x, middle_y = (lens.max(0) / 2 + lens.min(0) / 2).tolist()
-        u, v = (x - middle_x) / _LENS_HALF_WIDTH, (y - middle_y) / _LENS_HALF_WIDTH
+        u, v = (x - middle_x) / LENS_HALF_WIDTH, (y - middle_y) / LENS_HALF_WIDTH
         slant = per_channel(np.clip(np.hypot(u + 0.4 * side, v + rng.normal(0, 0.4)) - 0.5, 0, 1))
         across = u * (1 + bend[0] * v + bend[1] * side * u) + side * wrap + rng.normal(0, 0.1)
         down = v + bend[2] * u * u + rng.normal(0, 0.06)
@@ -68,7 +70,7 @@ def reflect(
         if rng.random() < 0.15:  # Smudges.
             reflected *= per_channel(np.exp(fractal_noise(rng, x.shape, 6) * 0.3))
         light[window] = reflected
-    if sources is None and rng.random() < 0.15:
+    if sources is None and rng.random() < 0.18:
         light += colourise(_along_the_rim(canvas, lenses, rng), coating[1])
     return light
 

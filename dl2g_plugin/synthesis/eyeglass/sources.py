@@ -14,14 +14,18 @@ from dl2g_plugin.imaging.colour import to_linear
 from dl2g_plugin.synthesis.fields import blur, fractal_noise, log_uniform, luminance, per_channel, smooth_noise
 
 SPAN = 2.0
+_FINE = ("spots", "ring", "tubes", "filaments", "strokes", "glitter", "lifted")  # Defocus would ruin these.
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Optional real material to reflect: equirectangular float32 HDR panoramas, and uint8 photos."""
+    """Optional real material to reflect: equirectangular float32 HDR panoramas, uint8 photos, and the float32
+    luminance that was lifted from real lenses, each a square laid out like a source.
+    """
 
     panoramas: Sequence[np.ndarray] = field(default_factory=tuple)
     photos: Sequence[np.ndarray] = field(default_factory=tuple)
+    reflections: Sequence[np.ndarray] = field(default_factory=tuple)
 
 
 class Painter:
@@ -95,6 +99,30 @@ class Painter:
         beads = np.clip(smooth_noise(rng, self.shape, rng.uniform(15, 50)) + rng.uniform(-0.3, 1.5), 0, 1)
         return lines * beads * np.clip(self.glow() * 3 - 0.8, 0, 1)
 
+    def strokes(self) -> np.ndarray:
+        """A few thin, nearly parallel lines: the edges of blinds, rails and ceiling tubes."""
+        rng = self.rng
+        x, y = self._placed(tilt=1.0)
+        y = y * (1 + rng.normal(0, 0.3) * x) + rng.normal(0, 0.5) * x * x
+        period = log_uniform(rng, 0.12, 0.6)
+        lines = self._stripes(y, period, rng.uniform(0.025, 0.07) / period)
+        return lines * self._box(x, y, rng.uniform(0.15, 0.9), period * rng.uniform(0.6, 2.2)) * self._uneven(0.5)
+
+    def glitter(self) -> np.ndarray:
+        """Crowds of tiny lights: sun through leaves, a chandelier, a far row of windows."""
+        rng = self.rng
+        grains = smooth_noise(rng, self.shape, rng.uniform(28, 75), log_uniform(rng, 0.6, 1.6))
+        return np.clip(grains + self.glow() * 2.5 - rng.uniform(2.2, 3.4), 0, 1.5) * np.clip(self.glow() * 4, 0, 1)
+
+    def flash(self) -> np.ndarray:
+        """A flash on a smeared lens: a blown point in a glow, often drawn out along the smear."""
+        rng = self.rng
+        x, y = self._placed(tilt=1.5)
+        radius = log_uniform(rng, 0.03, 0.12)
+        glow = 1 / (1 + (x * x + y * y) / radius**2) ** rng.uniform(1, 2)
+        smear = np.exp(-np.minimum(np.abs(x) / rng.uniform(0.1, 0.4) + (y / radius) ** 2, 30))
+        return glow + smear * rng.uniform(0, 0.3)
+
     def sky(self) -> np.ndarray:
         """Sky above a skyline of roofs or trees; turned on its side, a bright wall or a doorway."""
         rng = self.rng
@@ -131,6 +159,36 @@ class Painter:
             view = view * per_channel(self.glow() ** 0.5)
         on_lens = luminance(view)[self.size * 3 // 8 : self.size * 5 // 8 : 2, self.size // 4 : self.size * 3 // 4 : 2]
         return np.minimum(view / (float(np.percentile(on_lens, 97)) + 1e-4), 12)
+
+    def lifted(self) -> np.ndarray:
+        """A real reflection, moved and resized; without any, patches."""
+        rng, reflections = self.rng, self.surroundings.reflections
+        if not reflections:
+            return self.patches()
+        light = reflections[int(rng.integers(len(reflections)))]
+        zoom = self.size / len(light) * log_uniform(rng, 0.75, 1.35)
+        matrix = cv2.getRotationMatrix2D((len(light) / 2,) * 2, rng.normal(0, 12), zoom)
+        matrix[:, 2] += (self.size - len(light)) / 2 + rng.normal(0, 0.2, 2) / self.pixel
+        return np.maximum(cv2.warpAffine(light / light.max(), matrix, self.shape, flags=cv2.INTER_CUBIC), 0)
+
+    def lettering(self) -> np.ndarray:
+        """A lit sign."""
+        rng, sign = self.rng, np.zeros(self.shape, np.uint8)
+        height = rng.uniform(0.3, 0.8) / self.pixel
+        left, top = (self._place() + SPAN) / self.pixel
+        for row in range(rng.integers(1, 3)):
+            word = "".join(map(chr, rng.integers(65, 91, rng.integers(3, 7))))
+            corner = round(left - 0.4 * height * len(word)), round(top + (1.3 * row + 0.3) * height)
+            stroke = 1 + int(height * rng.uniform(0.05, 0.25))
+            cv2.putText(sign, word, corner, cv2.FONT_HERSHEY_SIMPLEX, height / 22, 255, stroke, cv2.LINE_AA)
+        return sign.astype(np.float32) / 255
+
+    def rosette(self) -> np.ndarray:
+        """A fan of wedges: a rose window, a fanlight, a ribbed dome."""
+        x, y = self._placed()
+        distance, radius = np.hypot(x, y), log_uniform(self.rng, 0.3, 0.9)
+        wedges = np.clip(np.cos(np.arctan2(y, x) * int(self.rng.integers(4, 11))) * 3 + 1.5, 0, 1)
+        return wedges * self._edge(np.minimum(radius - distance, distance - 0.15 * radius))
 
     def _panorama_view(self, panorama: np.ndarray) -> np.ndarray:
         rng, (height, width) = self.rng, panorama.shape[:2]
@@ -189,7 +247,7 @@ class Painter:
             x, y = self._placed()
             shadow = 1 - 0.9 * self._box(x, y - 1, rng.uniform(0.04, 0.25), 1.1)
             radiance = radiance * (shadow if radiance.ndim == 2 else per_channel(shadow))
-        defocus = log_uniform(rng, 0.004, 0.04 if name in ("spots", "ring", "tubes", "filaments") else 0.09)
+        defocus = log_uniform(rng, 0.004, 0.04 if name in _FINE else 0.09)
         radiance = blur(radiance, defocus / self.pixel) * log_uniform(rng, *source.strength)
         return per_channel(radiance) if radiance.ndim == 2 else radiance
 
@@ -197,7 +255,7 @@ class Painter:
 @dataclass(frozen=True)
 class Source:
     paint: Callable[[Painter], np.ndarray]
-    frequency: float
+    frequency: float  # Zero keeps it out of training, to test a model on shapes that it has never seen.
     strength: tuple[float, float]  # Large sources add a veil that can be taken away; small ones clip.
 
 
@@ -208,10 +266,17 @@ SOURCES = {
     "ring": Source(Painter.ring, 0.25, (0.15, 2.5)),
     "spots": Source(Painter.spots, 1.3, (0.4, 8)),
     "tubes": Source(Painter.tubes, 0.7, (0.15, 2.5)),
-    "filaments": Source(Painter.filaments, 0.6, (0.3, 2.5)),
+    "filaments": Source(Painter.filaments, 0.6, (0.15, 2.0)),
+    "strokes": Source(Painter.strokes, 1.2, (0.1, 1.6)),
+    "glitter": Source(Painter.glitter, 1.2, (0.15, 2.5)),
+    "flash": Source(Painter.flash, 0.9, (0.6, 5)),
     "sky": Source(Painter.sky, 1.2, (0.04, 0.6)),
     "patches": Source(Painter.patches, 2.2, (0.08, 1.6)),
     "glow": Source(Painter.glow, 1.0, (0.06, 0.7)),
-    "veil": Source(Painter.veil, 1.0, (0.02, 0.2)),
+    "veil": Source(Painter.veil, 1.3, (0.02, 0.2)),
     "scene": Source(Painter.scene, 2.2, (0.06, 0.9)),
+    "lifted": Source(Painter.lifted, 2.6, (0.15, 2.2)),
+    "lettering": Source(Painter.lettering, 0, (0.07, 1.8)),
+    "rosette": Source(Painter.rosette, 0, (0.07, 1.8)),
 }
+UNSEEN = tuple(name for name, source in SOURCES.items() if not source.frequency)

@@ -45,9 +45,10 @@ def diffraction(rng: np.random.Generator, lamps: list[Lamp], size: int) -> np.nd
     return flare
 
 
-def ghosts(rng: np.random.Generator, lamp: Lamp, size: int) -> np.ndarray:
-    """A lens's ghosts, on the line from the lamp through the middle of the picture."""
-    x, y = lamp.centre - 0.5
+def ghosts(rng: np.random.Generator, lamp: np.ndarray, size: int) -> np.ndarray:
+    """A lens's ghosts, on the line from the point `lamp` through the middle of the picture."""
+    x, y = lamp - 0.5
     span = float(np.clip(2 * math.hypot(x, y) / _GHOST_SOURCE, 0.7, 2))
-    template = _ghosts(int(rng.integers(_TEMPLATES))) * log_uniform(rng, 0.2, 1.2)
+    coating = np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.15, 3))
+    template = cv2.transform(_ghosts(int(rng.integers(_TEMPLATES))), coating * log_uniform(rng, 0.6, 5))
     return _placed(template, np.full(2, 0.5), -math.atan2(y, x), span, size)

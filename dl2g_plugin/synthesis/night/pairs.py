@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from dl2g_plugin.synthesis.camera import Camera
-from dl2g_plugin.synthesis.fields import log_uniform, per_channel, pick
+from dl2g_plugin.synthesis.fields import log_uniform, luminance, per_channel, pick
 from dl2g_plugin.synthesis.night import optics
 from dl2g_plugin.synthesis.night.dirt import Dirt
 from dl2g_plugin.synthesis.night.lamps import Halo, Lamp, lamp_colour
 from dl2g_plugin.synthesis.night.scenery import Backdrops, render_scenery
 from dl2g_plugin.synthesis.night.tone import Tone
+
+_KINDS = {"glare": 6.0, "both": 1.5, "ghosts": 2.5}
 
 
 def render_night_pair(
@@ -17,15 +19,21 @@ def render_night_pair(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The uint8 input and target. Without `flare` they are equal, and more than half have no lamps either."""
     lamps = _lamps(rng, size) if flare or rng.random() < 0.45 else []
+    # Only a lamp in the picture has ghosts, since nothing else gives them away.
+    kind = pick(rng, _KINDS) if flare and (np.abs(lamps[0].centre - 0.5) < 0.5).all() else "glare"
     light, halo = render_scenery(rng, backdrops, lamps, size), Halo.random(rng)
     shine = np.zeros_like(light)
+    haloed = rng.uniform(0, 0.4) if kind == "ghosts" and rng.random() < 0.5 else 1  # A clean lens may have hardly any.
     for lamp in lamps:
         lamp.draw(shine, rng)
-        shine += lamp.spread(halo.profile(lamp))
+        shine += lamp.spread(halo.profile(lamp) * haloed)
     light = cv2.add(light, (*(log_uniform(rng, 0.0002, 0.007) * lamp_colour(rng)).tolist(), 0))  # Haze.
+    # Without a lamp, drawn or photographed, what looks like a ghost belongs to the scene.
+    if not lamps and rng.random() < 0.7 and luminance(light).max() < 0.85:
+        light += optics.ghosts(rng, rng.random(2), size)
     lights = [light + shine]
-    if flare:  # What the dirt scatters is missing from the lamps and their halos.
-        lights.insert(0, light + shine * rng.uniform(0.65, 1) + _flare(rng, lamps, size))
+    if flare:
+        lights.insert(0, light + _flared(rng, lamps, shine, kind))
     tone = Tone.random(rng)
     pictures = [tone.develop(light) for light in lights]
     if rng.random() < 0.12:  # Most photos are reduced so far that their JPEG blocks and sharpening vanish.
@@ -45,6 +53,11 @@ def _lamps(rng: np.random.Generator, size: int) -> list[Lamp]:
     return lamps
 
 
-def _flare(rng: np.random.Generator, lamps: list[Lamp], size: int) -> np.ndarray:
-    flare = optics.diffraction(rng, lamps, size) if rng.random() < 0.12 else Dirt.random(rng).scatter(lamps, size, rng)
-    return flare + optics.ghosts(rng, lamps[0], size) if rng.random() < 0.1 else flare
+def _flared(rng: np.random.Generator, lamps: list[Lamp], shine: np.ndarray, kind: str) -> np.ndarray:
+    """The lamps' light with its flare."""
+    size, centre = len(shine), lamps[0].centre
+    if kind != "ghosts":
+        rays = optics.diffraction(rng, lamps, size) if rng.random() < 0.12 else None
+        # What the dirt scatters is missing from the lamps and their halos.
+        shine = shine * rng.uniform(0.65, 1) + (Dirt.random(rng).scatter(lamps, size, rng) if rays is None else rays)
+    return shine if kind == "glare" else shine + optics.ghosts(rng, centre, size)

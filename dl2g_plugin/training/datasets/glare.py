@@ -1,6 +1,8 @@
 """Eye bands with synthetic glare, made on demand from a folder of faces."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,10 @@ from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_imag
 from dl2g_plugin.imaging.colour import to_float, to_uint8
 from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
+from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas, offset_outline
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
+from dl2g_plugin.synthesis.eyeglass.reflection import LENS_HALF_WIDTH
+from dl2g_plugin.synthesis.eyeglass.sources import SPAN
 from dl2g_plugin.synthesis.fields import log_uniform, pick
 from dl2g_plugin.training.datasets.options import SyntheticOptions
 from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
@@ -24,15 +29,17 @@ from dl2g_plugin.training.stored import load_stage
 
 # How often each kind of sample is drawn: (the face's own eyewear, glasses are drawn on it, glare is added).
 _MIX = {
-    ("none", True, True): 48.0,
-    ("clear", False, True): 18.0,
-    ("faint", False, True): 17.0,
+    ("none", True, True): 44.0,
+    ("clear", False, True): 20.0,
+    ("faint", False, True): 19.0,
     ("none", True, False): 4.0,
     ("clear", False, False): 4.0,
     ("glare", False, False): 2.0,
     ("none", False, False): 5.0,
     ("dark", False, False): 2.0,
 }
+_DOUBT = 0.7
+_WORTH_LIFTING = 2.5  # The least light on a lens, summed over its pixels.
 _LEVELS = np.linspace(0, 1, 256)[None, :, None]
 
 
@@ -43,8 +50,12 @@ class SyntheticGlareDataset(Dataset):
         self.opt = opt = SyntheticOptions.check(opt, "dataset")
         self.layout = BandLayout()
         self.region = scored_region((self.layout.height, self.layout.width), self.layout.eyes)
-        self.surroundings = load_surroundings(opt["dataroot_panoramas"], opt["dataroot_scenes"])
         self.portraits = self._load_portraits()
+        glary = (face for label in ("faint", "glare") for face in self.portraits.get(label, ()))
+        self.surroundings = replace(
+            load_surroundings(opt["dataroot_panoramas"], opt["dataroot_scenes"]),
+            reflections=[light for face in glary for light in _reflections(face, self.layout)],
+        )
         self.mix = {
             kind: weight for kind, weight in _MIX.items() if kind[0] in self.portraits and (kind[2] or opt["negatives"])
         }
@@ -99,15 +110,30 @@ class SyntheticGlareDataset(Dataset):
         if portrait.own_glare is not None:
             warp = between(found, layout.eyes) @ between(layout.eyes, portrait.eyes)
             known -= cv2.warpAffine(portrait.own_glare, warp[:2], known.shape[::-1])
+        masks = cv2.resize(cv2.merge([pair.lens, pair.glare, pair.lost]), known.shape[::-1])
+        if label == "faint":  # It may have glare that DEM missed, which must not be learnt as part of a face.
+            known *= 1 - _DOUBT * masks[..., 0] * (1 - cv2.dilate(masks[..., 1], None))
         planes = {
             "lq": to_float(resize(pair.input, layout.width, layout.height)),
             "gt": to_float(resize(pair.target, layout.width, layout.height)),
-            "masks": cv2.resize(cv2.merge([pair.lens, pair.glare, pair.lost]), known.shape[::-1]),
+            "masks": masks,
             "known": known,
             "region": known * self.region,
         }
         worn = "clear" if drawn or portrait.lenses else label
         return as_tensors(planes, mirrored=rng.choice([-1, 1]) < 0) | {"eyewear": torch.tensor(EYEWEAR.index(worn))}
+
+
+def _reflections(portrait: Portrait, layout: BandLayout) -> Iterator[np.ndarray]:
+    """The real glare on each lens that has enough, laid out like a source."""
+    assert portrait.lifted is not None
+    canvas = FaceCanvas(portrait.lifted.shape, layout.eyes)
+    side = round(2 * SPAN * LENS_HALF_WIDTH * layout.eye_distance)
+    for lens in portrait.lenses:
+        light = portrait.lifted * canvas.fill([offset_outline(lens, -0.02)])
+        if light.sum() > _WORTH_LIFTING:
+            middle = transform(canvas.matrix, (lens.min(0) + lens.max(0)) / 2).round()
+            yield cv2.warpAffine(light, np.column_stack([np.eye(2), side // 2 - middle]), (side, side))
 
 
 def _detector_error(rng: np.random.Generator) -> np.ndarray:

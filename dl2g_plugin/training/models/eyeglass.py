@@ -9,6 +9,7 @@ from dl2g_plugin.pipelines.stages import StageResults, Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.stored import StoredStage, load_stage
+from dl2g_plugin.zoo.catalogue import CATALOGUE
 
 
 class EyeglassModel(StageModel):
@@ -23,6 +24,8 @@ class EyeglassModel(StageModel):
         stored = load_stage(source, stage)
         values = (tensor.numpy().tobytes() for tensor in stored.network.state_dict().values())
         self.fingerprints[stage] = hashlib.sha256(b"".join(values)).hexdigest()
+        if source in CATALOGUE:
+            self.bundled.add(stage)
         stored.network.to(self.device)
         return stored
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from dl2g_plugin.archs.blocks import zeroed
 from dl2g_plugin.errors import InputError
@@ -43,17 +44,21 @@ class LSDMModel(EyeglassModel):
 
     def losses(self, batch: Sample) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         formulation, scheduler, patches = self.lsdm.formulation, self.lsdm.scheduler, self.opt["train"]["patches"]
-        estimate = self.run(self.earlier, batch).coarse
+        estimate = _weakened(self.run(self.earlier, batch).coarse, batch["lq"], patches["weakened_share"])
         residual = (batch["gt"] - estimate) * batch["known"]
-        planes = torch.cat([batch["lq"], estimate, estimate + residual, batch["known"]], 1)
+        planes = torch.cat(
+            [estimate, estimate + residual, batch["known"], formulation.condition(estimate, batch["lq"])], 1
+        )
         interest = residual.square().sum(1) if patches["focus"] else None
-        image, estimate, picture, known = self._patches(planes, interest, patches["per_image"]).split(3, 1)
+        estimate, picture, known, given = self._patches(planes, interest, patches["per_image"]).tensor_split(
+            [3, 6, 7], 1
+        )
 
         last = scheduler.config.num_train_timesteps - 1
-        timesteps = torch.randint(last + 1, (len(image),), device=self.device)
-        timesteps[torch.rand(len(image), device=self.device) < patches["first_step_share"]] = last
-        clean, noise = formulation.encode(picture, estimate), torch.randn_like(image)
-        inputs = torch.cat([formulation.condition(estimate, image), scheduler.add_noise(clean, noise, timesteps)], 1)
+        timesteps = torch.randint(last + 1, (len(picture),), device=self.device)
+        timesteps[torch.rand(len(picture), device=self.device) < patches["first_step_share"]] = last
+        clean, noise = formulation.encode(picture, estimate), torch.randn_like(picture)
+        inputs = torch.cat([given, scheduler.add_noise(clean, noise, timesteps)], 1)
         prediction = self.net_g(inputs.contiguous(memory_format=torch.channels_last), timesteps).sample
         if self.predicts == "sample":
             prediction, target = formulation.decode(prediction, estimate), picture
@@ -75,3 +80,12 @@ class LSDMModel(EyeglassModel):
             corners = torch.stack([pixels // width, pixels % width], -1) - torch.randint(size, (batch, count, 2))
         places = zip(planes, corners.clamp(min=0).minimum(room).tolist(), strict=True)
         return torch.stack([plane[:, y : y + size, x : x + size] for plane, chosen in places for y, x in chosen])
+
+
+def _weakened(estimate: Tensor, image: Tensor, share: float) -> Tensor:
+    """With up to 60% of the glare put back, unevenly, in some pictures: DEM leaves more of real glare than of ours."""
+    if not share:
+        return estimate
+    chosen = torch.rand(len(image), 1, 1, 1, device=image.device) < share
+    amount = torch.rand(len(image), 1, 5, 10, device=image.device) * torch.rand_like(image[:, :1, :1, :1]) * 0.6
+    return estimate.lerp(image, functional.interpolate(amount * chosen, image.shape[-2:], mode="bilinear"))

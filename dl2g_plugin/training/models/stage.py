@@ -44,6 +44,7 @@ class StageModel(BaseModel):
         super().__init__(opt)
         self.bad_steps = 0
         self.fingerprints: dict[str, str] = {}
+        self.bundled: set[str] = set()  # Frozen stages that come from the zoo, whose weights a release may replace.
         train = opt["train"]
         if [(train["perceptual_opt"] or {}).get(key) for key in ("type", "criterion")] == ["PerceptualLoss", "l2"]:
             raise InputError(
@@ -62,7 +63,8 @@ class StageModel(BaseModel):
 
         self.net_g = construct(entries(ARCH_REGISTRY), opt["network_g"], "network_g")
         if not isinstance(self.net_g, NETWORKS[self.stage]):
-            raise InputError(f"network_g: {type(self).__name__} trains a {NETWORKS[self.stage].__name__}")
+            names = " or a ".join(arch.__name__ for arch in NETWORKS[self.stage])
+            raise InputError(f"network_g: {type(self).__name__} trains a {names}")
         self.initialise(self.net_g)
         if opt["path"]["pretrain_network_g"]:
             self._load_pretrained(opt["path"])
@@ -181,7 +183,12 @@ class StageModel(BaseModel):
             get_root_logger().info(f"Validation at {current_iter:,}: {scores.result}; untouched input: {scores.input}")
 
     def resume_training(self, resume_state: dict[str, Any]) -> None:
-        ours = self.training_state()
+        ours, earlier = self.training_state(), dict(resume_state.get("earlier_stages") or {})
+        for stage in self.bundled & earlier.keys():
+            if earlier[stage] != self.fingerprints[stage]:
+                get_root_logger().warning(f"The run began on another {stage}, and goes on with this release's.")
+                earlier[stage] = self.fingerprints[stage]
+        resume_state = resume_state | {"earlier_stages": earlier}
         for key in ("stage", "optim_g", "scheduler", "earlier_stages", *_REBUILDING_OPTIONS):
             if resume_state.get(key) != ours[key]:
                 raise InputError(f"cannot resume, since {key} has changed; {_NEW_RUN}")
