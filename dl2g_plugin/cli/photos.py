@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dl2g_plugin.cli.arguments import eye_points, face_numbers, natural, up_to
-from dl2g_plugin.cli.reporting import is_first_process, progress_bar
+from dl2g_plugin.cli.reporting import progress_bar
+from dl2g_plugin.launcher import is_first_process
 from dl2g_plugin.zoo.catalogue import DEFAULT_FLARE_MODEL, DEFAULT_MODEL
 
 if TYPE_CHECKING:

@@ -1,11 +1,11 @@
 """What the commands print besides their results: progress and errors."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.launcher import is_first_process
 
 
 def run_command(program: str, command: Callable[[], int]) -> int:
@@ -20,11 +20,6 @@ def run_command(program: str, command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         print(f"{program}: interrupted", file=sys.stderr)
         return 130
-
-
-def is_first_process() -> bool:
-    """False in all but one of the processes that a launcher starts."""
-    return os.environ.get("WORLD_SIZE", "1") == "1" or os.environ.get("RANK", "0") == "0"
 
 
 @contextmanager

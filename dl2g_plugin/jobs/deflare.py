@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from dl2g_plugin.imaging.correction import Correction
-from dl2g_plugin.jobs.devices import device_named, launched_team
+from dl2g_plugin.jobs.devices import device_named
+from dl2g_plugin.jobs.teams import launched_team
 from dl2g_plugin.photos.batch import BatchResult, FileResult, run_batch
 from dl2g_plugin.photos.listing import Inputs, as_paths
 from dl2g_plugin.photos.processing import Edit

@@ -13,6 +13,7 @@ from dl2g_plugin.folders import require_empty, save_png
 from dl2g_plugin.jobs.evaluate_flare import PROTOCOL, evaluate_flare
 from dl2g_plugin.jobs.evaluate_glare import evaluate_glare
 from dl2g_plugin.jobs.score_sheets import Evaluation, Progress
+from dl2g_plugin.launcher import launched_processes
 from dl2g_plugin.photos.flare_sets import find_flare_pairs
 from dl2g_plugin.photos.paired import Pair, PairFiles, find_pairs, read_pair
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
@@ -20,7 +21,7 @@ from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.training import stock
 from dl2g_plugin.training.option_files import read_option_file
 from dl2g_plugin.training.options import TestOptions
-from dl2g_plugin.training.processes import count_gpus, launched_processes
+from dl2g_plugin.training.processes import count_gpus
 from dl2g_plugin.training.registration import import_modules, is_stock_model, register
 from dl2g_plugin.training.stored import assemble
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.jobs.devices import device_named, launched_team
+from dl2g_plugin.jobs.devices import device_named
+from dl2g_plugin.jobs.teams import launched_team
 from dl2g_plugin.photos.batch import BatchResult, FileResult, run_batch
 from dl2g_plugin.photos.listing import Inputs, as_paths
 from dl2g_plugin.photos.processing import Edit, Face

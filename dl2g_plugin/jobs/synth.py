@@ -6,16 +6,17 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.folders import require_empty, save_png
 from dl2g_plugin.imaging.colour import to_uint8
-from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
+from dl2g_plugin.photos.inspection import inspect
+from dl2g_plugin.photos.portraits import Portrait, face_files, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
+from dl2g_plugin.photos.sources import DEMO
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.synthesis.eyeglass.pairs import GlarePair, render_pair
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
-from dl2g_plugin.zoo.files import require_empty
 
 _LARGEST_EYE_DISTANCE = 256  # A portrait of about 1,200 px.
 
@@ -67,7 +68,5 @@ def write_glare_pairs(recipe: GlareRecipe, count: int, out: Path) -> Iterator[Pa
     for index, (_, pair) in enumerate(islice(glare_pairs(recipe), count)):
         masks = {"mask": pair.lens, "glare": pair.glare, "lost": pair.lost}
         pictures = {"specular": pair.input, "gt": pair.target} | {name: to_uint8(mask) for name, mask in masks.items()}
-        for folder, picture in pictures.items():
-            (out / folder).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(picture).save(out / folder / f"{index:06}.png", compress_level=1)
-        yield out / "specular" / f"{index:06}.png"
+        paths = {folder: save_png(picture, out / folder, f"{index:06}") for folder, picture in pictures.items()}
+        yield paths["specular"]

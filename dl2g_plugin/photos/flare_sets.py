@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.photos.paired import PairFiles, by_name, require_partners
+from dl2g_plugin.photos.paired import PairFiles, by_name, matched
 
 _ROLES = ("input", "gt", "mask")
 # Where each layout keeps its glares, their light sources and its ghosts.
@@ -50,7 +50,4 @@ def by_number(folder: Path) -> dict[str, Path]:
 def find_flare_pairs(root: Path) -> list[PairFiles]:
     """The pairs in `input/`, `gt/` and perhaps `mask/`."""
     folders = [root / role for role in _ROLES if role != "mask" or (root / role).is_dir()]
-    groups = {str(folder): by_number(folder) for folder in folders}
-    require_partners(groups)
-    inputs, targets, *masks = groups.values()
-    return [PairFiles(name, inputs[name], targets[name], masks[0][name] if masks else None) for name in sorted(inputs)]
+    return matched({str(folder): by_number(folder) for folder in folders})

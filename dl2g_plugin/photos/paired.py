@@ -59,7 +59,7 @@ def find_pairs(root: Path) -> list[PairFiles]:
     """The pairs in `specular/`, `gt/` and perhaps `mask/`; or else those named NNNNN_A, NNNNN_D and NNNNN_T."""
     if (root / "specular").is_dir() or (root / "gt").is_dir():
         folders = [root / "specular", root / "gt", *([root / "mask"] if (root / "mask").is_dir() else [])]
-        return _pairs({str(folder): by_name(folder) for folder in folders}, mask_is_answer=False)
+        return matched({str(folder): by_name(folder) for folder in folders})
     files = by_name(root)
     kinds = {kind: {name[:-2]: path for name, path in files.items() if name.endswith(f"_{kind}")} for kind in "ADT"}
     if not (kinds["A"] or kinds["D"]):
@@ -67,10 +67,11 @@ def find_pairs(root: Path) -> list[PairFiles]:
             f"{root}: expected the folders specular/ and gt/, or files named like 00001_A.png and 00001_D.png"
         )
     groups = {f"{root / '*'}_{kind}": group for kind, group in kinds.items() if group or kind != "T"}
-    return _pairs(groups, mask_is_answer=True)
+    return matched(groups, mask_is_answer=True)
 
 
-def _pairs(groups: dict[str, dict[str, Path]], mask_is_answer: bool) -> list[PairFiles]:
+def matched(groups: dict[str, dict[str, Path]], mask_is_answer: bool = False) -> list[PairFiles]:
+    """The pairs in two or three groups of files by name: inputs, targets and perhaps masks."""
     require_partners(groups)
     inputs, targets, *masks = groups.values()
     return [

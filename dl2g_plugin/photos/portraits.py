@@ -3,26 +3,20 @@
 import csv
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import cv2
 import numpy as np
-import torch
 from platformdirs import user_cache_path
-from skimage import data
 
-from dl2g_plugin.archs.dem import DEM, EYEWEAR
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.imaging.band import BandLayout, cut_band, eye_distance
-from dl2g_plugin.imaging.colour import to_float, to_linear
+from dl2g_plugin.imaging.band import eye_distance
 from dl2g_plugin.imaging.faces import find_eyes
-from dl2g_plugin.imaging.lenses import lens_outlines
-from dl2g_plugin.photos.listing import list_photos
 from dl2g_plugin.photos.reading import read_photo
+from dl2g_plugin.photos.sources import source_files
 
-DEMO = "demo"
 # No glasses; clean lenses; lenses with a trace of glare; lenses with glare; sunglasses; not to be used.
 LABELS = ("none", "clear", "faint", "glare", "dark", "skip")
 _MARGIN = 2.3  # Eye distances kept on each side of the midpoint of the eyes.
@@ -43,13 +37,7 @@ class Portrait:
 
 def face_files(source: str | Path) -> list[Path]:
     """The photos in a folder; for `demo`, scikit-image's public-domain astronaut."""
-    if source == DEMO:
-        return [Path(data.data_dir) / "astronaut.png"]
-    if not Path(source).is_dir():
-        raise InputError(f"{source}: no such folder")
-    if files := list_photos(Path(source)):
-        return files
-    raise InputError(f"{source}: the folder holds no photos")
+    return source_files(source, ["astronaut.png"])
 
 
 def read_labels(tables: Iterable[str | Path]) -> dict[str, str]:
@@ -95,30 +83,3 @@ def remembered_eyes(photo: np.ndarray) -> np.ndarray:
             np.save(stream, next(iter(find_eyes(photo)), np.empty((0, 2))))
         Path(stream.name).replace(entry)
     return np.load(entry)
-
-
-@torch.no_grad()
-def inspect(portrait: Portrait, label: str | None, dem: DEM | None) -> Portrait:
-    """The portrait with its eyewear settled. A trained DEM supplies a missing label, and traces real lenses.
-
-    Glasses whose lenses cannot be traced are labelled `skip`. Without a DEM, an unlabelled face counts as bare.
-    """
-    if label in ("none", "dark", "skip"):
-        return replace(portrait, eyewear=label)
-    if dem is None:
-        return replace(portrait, eyewear="skip" if label else "none")
-    layout = BandLayout()
-    band = to_float(cut_band(portrait.image, portrait.eyes, layout))
-    estimate = dem(torch.from_numpy(band).permute(2, 0, 1)[None].to(dem.device))
-    if label is None and (seen := EYEWEAR[estimate.eyewear_logits.argmax()]) != "clear":
-        return replace(portrait, eyewear=seen)
-    lens = estimate.mask_logits[0, 0].sigmoid().cpu().numpy()
-    restored = estimate.restored[0].clamp(0, 1).permute(1, 2, 0).cpu().numpy()
-    removed = np.abs(band - restored).max(2)
-    if label is None:
-        label = "glare" if (removed > 0.06).mean() > 0.003 else "faint"
-    suspect = {"clear": np.zeros_like(lens, bool), "faint": removed > 0.025, "glare": lens > 0.3}[label]
-    own_glare = cv2.dilate(suspect.astype(np.uint8), np.ones((5, 5), np.uint8))
-    lenses = lens_outlines(lens, layout)
-    lifted = None if label == "clear" else np.maximum((to_linear(band) - to_linear(restored)).mean(2), 0)
-    return replace(portrait, eyewear=label if lenses else "skip", lenses=lenses, own_glare=own_glare, lifted=lifted)

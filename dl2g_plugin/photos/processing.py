@@ -11,13 +11,14 @@ from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.imaging.eye_shares import EyeShares
 from dl2g_plugin.photos import layers
 from dl2g_plugin.photos.editing import corrected_pixels
+from dl2g_plugin.photos.encoding import encode
 from dl2g_plugin.photos.formats import format_named
 from dl2g_plugin.photos.photo import Photo
 from dl2g_plugin.photos.planning import Task
 from dl2g_plugin.photos.previews import compare
 from dl2g_plugin.photos.reading import blaming, decode
 from dl2g_plugin.photos.records import Outcome, Record, Records, digest
-from dl2g_plugin.photos.writing import encode, write_atomically
+from dl2g_plugin.photos.writing import write_atomically
 
 _DRY_RUN = "detected only: no result was written"
 _DIFFERS = "the existing result was kept, and differs from the one described here"

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage import data
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import resize
-from dl2g_plugin.photos.listing import list_photos
-from dl2g_plugin.photos.portraits import DEMO
 from dl2g_plugin.photos.reading import read_photo
+from dl2g_plugin.photos.sources import source_files
 from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.night.scenery import Backdrops
 
@@ -23,11 +21,7 @@ def load_surroundings(panoramas: str | Path | None, photos: str | Path | None) -
 
 def scene_files(source: str | Path) -> list[Path]:
     """The photos in a folder; for `demo`, scikit-image's public-domain rocket and astronaut."""
-    if source == DEMO:
-        return [Path(data.data_dir) / name for name in ("rocket.jpg", "astronaut.png")]
-    if not (files := list_photos(Path(source))):
-        raise InputError(f"{source}: not a folder with photos in it")
-    return files
+    return source_files(source, ["rocket.jpg", "astronaut.png"])
 
 
 def load_backdrops(files: list[Path], panoramas: str | Path | None, size: int) -> Backdrops:

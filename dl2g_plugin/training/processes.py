@@ -1,6 +1,5 @@
 """Devices, several processes, and stopping them together."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -11,12 +10,9 @@ from accelerate import Accelerator
 
 from dl2g_plugin.archs.precision import has_native_bf16
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.launcher import launched_processes
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-def launched_processes() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def count_gpus(num_gpu: int | str) -> int:

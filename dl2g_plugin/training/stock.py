@@ -15,8 +15,9 @@ from basicsr.utils import check_resume
 from dl2g_plugin.archs.checkpoint_files import read_checkpoint
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.folders import require_empty
+from dl2g_plugin.launcher import launched_processes
 from dl2g_plugin.training.checkpoints import EXPERIMENTS, state_to_resume
-from dl2g_plugin.training.processes import count_gpus, launched_processes
+from dl2g_plugin.training.processes import count_gpus
 
 _TRAIN, _TEST = import_module("basicsr.train"), import_module("basicsr.test")
 _stock_loaders = _TRAIN.create_train_val_dataloader

@@ -9,7 +9,6 @@ from huggingface_hub import hf_hub_download
 
 from dl2g_plugin.errors import InputError, naming_download
 from dl2g_plugin.folders import new_folder
-from dl2g_plugin.folders import require_empty as require_empty
 from dl2g_plugin.zoo.catalogue import WEIGHTS, Entry
 
 

@@ -13,8 +13,8 @@ import pytest
 from PIL import Image
 
 from dl2g_plugin.errors import InputError
-from dl2g_plugin.jobs.devices import launched_team
 from dl2g_plugin.jobs.restore import restore_files
+from dl2g_plugin.jobs.teams import launched_team
 from dl2g_plugin.photos.photo import Photo
 
 ENVIRONMENT = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -98,4 +98,12 @@ def test_a_world_size_without_a_launcher_is_named(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     monkeypatch.delenv("RANK", raising=False)
     with pytest.raises(InputError, match="WORLD_SIZE is set"):
+        launched_team()
+
+
+def test_an_empty_world_size_counts_as_unset_and_a_garbled_one_is_named(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "")
+    assert launched_team().size == 1
+    monkeypatch.setenv("WORLD_SIZE", "two")
+    with pytest.raises(InputError, match="WORLD_SIZE must be a whole number"):
         launched_team()

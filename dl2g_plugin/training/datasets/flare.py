@@ -14,9 +14,9 @@ from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.photos.flare_sets import find_flare_pairs, find_templates
 from dl2g_plugin.photos.paired import read_same_size
-from dl2g_plugin.photos.portraits import DEMO
 from dl2g_plugin.photos.reading import read_photo
 from dl2g_plugin.photos.scenes import load_backdrops, scene_files
+from dl2g_plugin.photos.sources import DEMO
 from dl2g_plugin.synthesis.fields import pick
 from dl2g_plugin.synthesis.flare.augmentation import AUGMENTATIONS, compose
 from dl2g_plugin.synthesis.night.pairs import render_night_pair

@@ -16,8 +16,10 @@ from dl2g_plugin.archs.dem import EYEWEAR
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_image, resize, scored_region, transform
 from dl2g_plugin.imaging.colour import to_float, to_uint8
-from dl2g_plugin.photos.portraits import DEMO, Portrait, face_files, inspect, load_portrait, read_labels
+from dl2g_plugin.photos.inspection import inspect
+from dl2g_plugin.photos.portraits import Portrait, face_files, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
+from dl2g_plugin.photos.sources import DEMO
 from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas, offset_outline
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.synthesis.eyeglass.reflection import LENS_HALF_WIDTH
