@@ -12,6 +12,8 @@ from facenet_pytorch.models.utils.detect_face import bbreg, generateBoundingBox,
 from torch import Tensor, nn
 from torchvision.ops import nms
 
+from dl2g_plugin.archs.checkpoint_files import packaged_weights
+
 _CELL, _SCALE_STEP = 12, 0.709
 _THRESHOLDS = (0.6, 0.7, 0.85)
 _OVERLAP = 0.7
@@ -22,9 +24,7 @@ class Cascade:
     """Proposes boxes at every scale, then sifts them twice. Boxes are left, top, right and bottom, counted from 1."""
 
     def __init__(self) -> None:
-        # Building the networks draws random weights before loading the real ones; callers' seeds must not notice.
-        with torch.random.fork_rng(devices=[]):
-            self.propose, self.refine, self.locate = (network().eval() for network in (PNet, RNet, ONet))
+        self.propose, self.refine, self.locate = map(_trained, (PNet, RNet, ONet))
 
     @torch.no_grad()
     def __call__(self, photo: np.ndarray, smallest: int) -> np.ndarray:
@@ -51,6 +51,14 @@ class Cascade:
         boxes, scores, shifts = torch.cat(found).split([4, 1, 4], 1)
         moved = boxes + shifts * (boxes[:, 2:] - boxes[:, :2]).repeat(1, 2)
         return rerec(moved[nms(boxes, scores[:, 0], _OVERLAP)])
+
+
+def _trained(kind: type[PNet | RNet | ONet]) -> nn.Module:
+    # Building a network draws random weights before loading the real ones; callers' seeds must not notice.
+    with torch.random.fork_rng(devices=[]):
+        network = kind(pretrained=False)
+    network.load_state_dict(packaged_weights("facenet_pytorch", f"data/{kind.__name__.lower()}.pt"))
+    return network.eval()
 
 
 def _sifted(

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from lpips import LPIPS
 
+from dl2g_plugin.archs.checkpoint_files import packaged_weights
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.metrics import trunks
@@ -22,7 +23,9 @@ def lpips_network(net: str) -> LPIPS:
         raise InputError(f"LPIPS uses alex or vgg, not {net!r}")
     weights = trunks.feature_weights(NETWORKS[net])
     with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
-        network = LPIPS(net=net, pnet_rand=True, verbose=False)
+        network = LPIPS(net=net, pretrained=False, pnet_rand=True, verbose=False)
+    # Only the linear layers are in the package, and under only one of their two names.
+    network.load_state_dict(packaged_weights("lpips", f"weights/v0.1/{net}.pth"), strict=False)
     # The package cuts the trunk into slices, and keeps each layer's index.
     network.net.load_state_dict({key: weights[key.partition(".")[2]] for key in network.net.state_dict()})
     return network.eval().requires_grad_(False).to("cuda" if torch.cuda.is_available() else "cpu")

@@ -20,5 +20,6 @@ def feature_weights(name: str) -> dict[str, Tensor]:
             state = {key: stored.get_tensor(key) for key in stored.keys() if key.startswith("features.")}  # noqa: SIM118
     else:
         with naming_download(f"torchvision's {name} (VGG-16 comes from the Hugging Face Hub instead)"):
-            state = dict(_TORCHVISION[name].get_state_dict(check_hash=True, weights_only=True))
+            # As torchvision itself loads them: from 2.16, torch refuses old-format files under `weights_only`.
+            state = dict(_TORCHVISION[name].get_state_dict(check_hash=True))
     return {key.removeprefix("features."): value for key, value in state.items() if key.startswith("features.")}

@@ -1,3 +1,6 @@
+from functools import partial
+from unittest.mock import patch
+
 import cv2
 import numpy as np
 import pytest
@@ -25,7 +28,9 @@ def test_each_face_of_a_group_is_found_once(face):
 
 def test_the_cascade_finds_what_the_librarys_own_does(face):
     photo = np.hstack([data.astronaut(), np.vstack([face[:, 100:], face[:, 155::-1]])])  # One is cut by the edge.
-    _, _, expected = MTCNN(min_face_size=40, thresholds=[0.6, 0.7, 0.85]).detect(photo, landmarks=True)
+    with patch("torch.load", partial(torch.load, weights_only=False)):
+        theirs = MTCNN(min_face_size=40, thresholds=[0.6, 0.7, 0.85])
+    _, _, expected = theirs.detect(photo, landmarks=True)
     found = faces._detector()(photo, 40)
     np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected.astype(float), axis=0), atol=0.01)
 

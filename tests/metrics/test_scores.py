@@ -1,4 +1,6 @@
 import warnings
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -34,7 +36,7 @@ def test_ssim_agrees_with_scikit_image_whole_and_masked(pair):
 
 
 def test_lpips_is_the_packages_own_number_on_the_trunk_it_was_given(pair, stand_in_trunks):
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), patch("torch.load", partial(torch.load, weights_only=False)):
         reference = LPIPS(net="alex", pnet_rand=True, verbose=False)
     for name, value in trunks.feature_weights("alexnet").items():
         next(p for key, p in reference.net.named_parameters() if key.endswith(f".{name}")).data = value
