@@ -13,6 +13,7 @@ import numpy as np
 from dl2g_plugin.imaging.colour import to_float, to_linear, to_srgb, to_uint8
 
 _LEVELS = np.linspace(0, 1, 65536)
+_PALEST_BLACK = 0.18  # L* 50. Little CMS treats a paler one differently.
 _SRGB_TO_XYZ = np.array([[0.43607, 0.38515, 0.14307], [0.22249, 0.71687, 0.06061], [0.01392, 0.09708, 0.71410]])  # D50.
 
 
@@ -77,11 +78,15 @@ def matrix_profile(icc: bytes) -> MatrixProfile | None:
     curves = {tags[name] for name in (b"rTRC", b"gTRC", b"bTRC", b"kTRC") if name in tags}
     if any(name.startswith((b"A2B", b"D2B")) for name in tags) or len(curves) != 1 or icc[20:24] != b"XYZ ":
         return None
+    light = _light_of(curves.pop())
+    if light[0] > _PALEST_BLACK:
+        return None
+    light = (light - light[0]) / (1 - light[0])  # Black point compensation, as Pillow is asked to do.
     matrix = np.eye(3)
     if icc[16:20] == b"RGB ":
         primaries = [np.frombuffer(tags[name], ">i4", 3, 8) / 65536 for name in (b"rXYZ", b"gXYZ", b"bXYZ")]
         matrix = np.linalg.solve(_SRGB_TO_XYZ, np.stack(primaries, 1))
-    return MatrixProfile(_Curve.of(_light_of(curves.pop())), matrix, np.linalg.inv(matrix))
+    return MatrixProfile(_Curve.of(light), matrix, np.linalg.inv(matrix))
 
 
 def _light_of(tag: bytes) -> np.ndarray:

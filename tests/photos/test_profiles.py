@@ -20,13 +20,16 @@ SPACES = {
 }
 
 
-def profile(gamma, primaries=None):
+def profile(gamma, primaries=None, black=0):
     """A matrix profile, or a grey one without primaries."""
 
     def xyz(values):
         return b"XYZ " + struct.pack(">4x3i", *(round(value * 65536) for value in values))
 
     curve = b"curv" + struct.pack(">4xIH2x", 1, round(gamma * 256))
+    if black:
+        light = black + (1 - black) * np.linspace(0, 1, 256) ** gamma
+        curve = b"curv" + struct.pack(">4xI", 256) + (light * 65535).astype(">u2").tobytes()
     tags = {b"wtpt": xyz(D50)} | ({} if primaries else {b"kTRC": curve})
     for letter, primary in zip([b"r", b"g", b"b"], primaries or [], strict=False):
         tags |= {letter + b"XYZ": xyz(primary), letter + b"TRC": curve}
@@ -38,9 +41,13 @@ def profile(gamma, primaries=None):
     return header + table + body
 
 
+@pytest.mark.parametrize("black", [0, 0.01, 0.3])
 @pytest.mark.parametrize("space", SPACES)
-def test_wide_gamut_is_shown_as_pillow_shows_it(space, monkeypatch):
-    colour, icc = np.random.default_rng(0).integers(256, size=(300, 200, 3), dtype=np.uint8), profile(*SPACES[space])
+def test_wide_gamut_is_shown_as_pillow_shows_it(space, black, monkeypatch):
+    colour = np.random.default_rng(0).integers(256, size=(300, 200, 3), dtype=np.uint8)
+    icc = profile(*SPACES[space], black)
+    if black:  # Or Pillow would interpolate in a coarse table.
+        monkeypatch.setattr(profiles, "_FLAGS", profiles._FLAGS | ImageCms.Flags.NOOPTIMIZE)
     ours = profiles.render(colour, icc)
     monkeypatch.setattr(profiles, "matrix_profile", lambda icc: None)
     assert np.abs(profiles.render(colour, icc).astype(int) - ours).max() <= 2
