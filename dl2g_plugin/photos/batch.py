@@ -147,9 +147,11 @@ def _results(
         for task, following in zip_longest(tasks, tasks[1:]):
             fetch = ahead.result if ahead else partial(read, task)
             ahead = helper.submit(read, following) if following else None
-            examined = examine(fetch)
-            if ahead and ahead.cancel():
-                ahead = None
+            try:
+                examined = examine(fetch)
+            finally:  # After Ctrl-C too, which would otherwise wait for that photo to be decoded.
+                if ahead and ahead.cancel():
+                    ahead = None
             if writing:
                 yield writing.result()
             writing = helper.submit(write, task, examined)

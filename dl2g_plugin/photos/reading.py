@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
+from threading import Lock
 from typing import BinaryIO
 
 import cv2
@@ -24,6 +25,7 @@ _TOO_LARGE = f"larger than {MAX_PIXELS // 10**6} megapixels"
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 # Pillow's plugins report bad data with whatever their parsing happens to raise.
 _DATA_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, RuntimeError, struct.error)
+_log_level = Lock()  # OpenCV's is global, and both threads of a batch decode.
 
 # Pillow's own limit is below what medium-format cameras and phones produce.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -128,9 +130,12 @@ def _working_mode(image: Image.Image) -> str:
 
 def _decode_16_bits(data: bytes, image: Image.Image) -> tuple[str, np.ndarray]:
     """Decode with OpenCV, since Pillow cuts 16-bit colour to 8 bits and tifffile alone lacks LZW."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It warns of every private tag.
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    cv2.utils.logging.setLogLevel(level)
+    with _log_level:
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It warns of every private tag.
+        try:
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
     # OpenCV returns wrong pixels, and no error, for separate planes and for anything but grey and RGB.
     tags = getattr(image, "tag_v2", {})
     misread = tags.get(Tag.PlanarConfiguration) == 2 or tags.get(Tag.PhotometricInterpretation, 1) not in (1, 2)

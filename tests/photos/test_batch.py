@@ -1,7 +1,7 @@
 import errno
 import os
 from pathlib import Path
-from threading import Event
+from threading import Event, Timer
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.imaging.eye_shares import EyeShares
 from dl2g_plugin.photos.batch import run_batch
 from dl2g_plugin.photos.processing import Edit, Face
+from dl2g_plugin.photos.reading import read_photo
 
 FACE = Face(None, EyeShares())
 
@@ -80,6 +81,25 @@ def test_a_photo_is_written_while_the_next_is_edited(create, darken, monkeypatch
 
     monkeypatch.setattr(os, "fsync", lambda descriptor: second.wait(60) or pytest.fail("the writing came first"))
     assert statuses(run_batch([Path("in")], Path("out"), edit)) == ["fixed"] * 2
+
+
+def test_ctrl_c_finishes_the_photo_being_written_and_reads_no_more(create, darken, monkeypatch):
+    create("in/a.png", "in/b.png", "in/c.png")
+    edits, read, interrupted = [], [], Event()
+
+    def edit(view):
+        edits.append(view)
+        if len(edits) == 2:
+            Timer(0.3, interrupted.set).start()
+            raise KeyboardInterrupt
+        return darken(view)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: interrupted.wait(60))
+    monkeypatch.setattr("dl2g_plugin.photos.batch.read_photo", lambda path: read.append(path.name) or read_photo(path))
+    with pytest.raises(KeyboardInterrupt):
+        run_batch([Path("in")], Path("out"), edit)
+    assert set(contents("out")) == {"a.png"}
+    assert "c.png" not in read
 
 
 def test_rerun_does_only_what_is_missing_and_does_not_read_results_back(create, darken):
