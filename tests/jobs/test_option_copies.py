@@ -1,4 +1,6 @@
+import errno
 from pathlib import Path
+from unittest.mock import patch
 
 from dl2g_plugin.cli.dl2g import main
 
@@ -26,3 +28,16 @@ def test_an_edited_file_is_kept_and_nothing_is_written(tmp_path, capsys):
     assert main(["options", "-o", str(tmp_path / "lsdm.yml")]) == 1
     assert "lsdm.yml" in capsys.readouterr().err
     assert files_of(tmp_path) == {Path("lsdm.yml"): b"mine"}
+
+
+def test_a_full_disk_leaves_no_half_file_to_block_the_next_run(tmp_path):
+    with patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+        assert main(["options", "-o", str(tmp_path)]) == 1
+    assert not files_of(tmp_path)
+    assert main(["options", "-o", str(tmp_path)]) == 0
+
+
+def test_an_installation_without_the_files_says_so(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("dl2g_plugin.jobs.options._SHIPPED", tmp_path / "missing")
+    assert main(["options", "-o", str(tmp_path)]) == 1
+    assert "no option files" in capsys.readouterr().err
