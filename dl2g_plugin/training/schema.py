@@ -26,6 +26,15 @@ def require_known(names: Iterable[str], known: Iterable[str], what: str) -> None
             raise InputError(f"{what} {name!r}; {suggestion(name, known)}")
 
 
+def require_unquoted(function: Any, arguments: Mapping[str, Any], where: str) -> None:
+    """A quoted "false" would count as true, and a quoted number fail far from its cause."""
+    parameters = signature(function).parameters
+    for key, value in arguments.items():
+        if isinstance(value, str) and key in parameters and isinstance(default := parameters[key].default, int | float):
+            kind = "true or false" if isinstance(default, bool) else "a number"
+            raise InputError(f"{where}:{key} must be {kind} without quotes, not {value!r}")
+
+
 class Section(BaseModel):
     """A part of an option file in which an unknown key is an error."""
 
@@ -63,11 +72,7 @@ def construct(table: Mapping[str, Any], options: dict[str, Any], where: str, *ar
     parameters = signature(table[name]).parameters
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
         require_known(arguments, parameters, f"{where}: {name} has no argument")
-    for key, value in arguments.items():
-        # A quoted "false" would count as true, and a quoted number fail far from its cause.
-        if isinstance(value, str) and key in parameters and isinstance(default := parameters[key].default, int | float):
-            kind = "true or false" if isinstance(default, bool) else "a number"
-            raise InputError(f"{where}:{key} must be {kind} without quotes, not {value!r}")
+    require_unquoted(table[name], arguments, where)
     try:
         return table[name](*args, **arguments)
     except (TypeError, ValueError) as error:

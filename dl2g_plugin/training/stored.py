@@ -19,8 +19,8 @@ from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.pipelines.loading import ZooPipeline
 from dl2g_plugin.pipelines.lsdm import LSDM, Denoiser, Formulation
-from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
-from dl2g_plugin.training.schema import construct, entries, require_known
+from dl2g_plugin.schedulers.patch_averaging import SOLVERS, PatchAveragingScheduler
+from dl2g_plugin.training.schema import construct, entries, require_known, require_unquoted
 from dl2g_plugin.zoo.catalogue import CATALOGUE
 
 NETWORKS: dict[str, tuple[Any, ...]] = {"dem": (DEM,), "lsdm": get_args(Denoiser), "gcr": (GCR,), "fgrnet": (FGRNet,)}
@@ -83,11 +83,14 @@ def load_weights(source: Source, stage: str, key: str) -> dict[str, Tensor]:
 def build_lsdm(denoiser: Denoiser, diffusion: dict[str, Any]) -> LSDM:
     """From the `diffusion` section of an option file."""
     require_known(diffusion, [*_FORMULATION_KEYS, *_SCHEDULER_KEYS], "diffusion: unknown key")
+    for part in (Formulation, PatchAveragingScheduler):
+        require_unquoted(part, diffusion, "diffusion")
     try:
         formulation = Formulation(**{key: value for key, value in diffusion.items() if key in _FORMULATION_KEYS})
         scheduler = PatchAveragingScheduler(
             **{key: value for key, value in diffusion.items() if key in _SCHEDULER_KEYS}
         )
+        require_unquoted(SOLVERS[scheduler.config.solver], diffusion.get("solver_options") or {}, "solver_options")
         scheduler.set_timesteps(formulation.steps)
     except (TypeError, ValueError, NotImplementedError) as error:
         raise InputError(f"diffusion: {error}") from error

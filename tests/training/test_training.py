@@ -10,7 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import dl2g_plugin
 from dl2g_plugin import DL2GPipeline
 from dl2g_plugin.cli import basicsr, dl2g
+from dl2g_plugin.errors import InputError
 from dl2g_plugin.training.optimisers import Muon
+from dl2g_plugin.training.stored import build_lsdm
 
 OPTIONS = Path(__file__).parents[2] / "options"
 BRIEF = [
@@ -123,6 +125,15 @@ def test_mistakes_end_in_one_line(capsys, override, message):
     assert train("dem", "num_gpu=0", override, "logger:save_checkpoint_freq=4") == 1
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not list(Path().rglob("*.pth"))
+
+
+@pytest.mark.parametrize(
+    "diffusion",
+    [{"sees_input": "false"}, {"steps": "2"}, {"clip_sample": "false"}, {"solver_options": {"thresholding": "false"}}],
+)
+def test_quoted_values_under_diffusion_are_named(diffusion):
+    with pytest.raises(InputError, match=f"{next(iter(diffusion))}.* without quotes"):
+        build_lsdm(None, diffusion)
 
 
 def test_accumulating_two_half_batches_equals_one_whole():
