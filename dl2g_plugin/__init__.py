@@ -7,18 +7,20 @@ if TYPE_CHECKING:
     from dl2g_plugin.archs.dem import DEM
     from dl2g_plugin.archs.fgrnet import FGRNet
     from dl2g_plugin.archs.gcr import GCR
+    from dl2g_plugin.archs.ghost_net import GhostNet
     from dl2g_plugin.pipelines.dl2g import DL2GPipeline
     from dl2g_plugin.pipelines.flare import FlarePipeline
     from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 
 __version__ = "0.3.0"
-__all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "PatchAveragingScheduler", "register"]
+__all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "GhostNet", "PatchAveragingScheduler", "register"]
 
 _MODULES = {
     "DEM": "archs.dem",
     "FGRNet": "archs.fgrnet",
     "FlarePipeline": "pipelines.flare",
     "GCR": "archs.gcr",
+    "GhostNet": "archs.ghost_net",
     "DL2GPipeline": "pipelines.dl2g",
     "PatchAveragingScheduler": "schedulers.patch_averaging",
 }

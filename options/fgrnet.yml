@@ -15,7 +15,6 @@ network_g:
   widths: [32, 64, 96, 160]
   depths: [1, 2, 1, 1]
   size: 256
-  sees_axes: true
 
 train:
   total_iter: 1000

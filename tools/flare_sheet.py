@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from dl2g_plugin import FlarePipeline
 from dl2g_plugin.imaging.band import resize
 from dl2g_plugin.metrics.psnr import psnr
 from dl2g_plugin.photos.flare_sets import find_flare_pairs
 from dl2g_plugin.photos.paired import read_same_size
-from dl2g_plugin.training.stored import assemble
 
 SIDE = 256
 
@@ -20,11 +20,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path, help="a folder with input/ and gt/")
     parser.add_argument("-o", "--out", type=Path, required=True, help="the picture to write")
-    parser.add_argument("--model", default="fgrnet-small", help="a run's folder, a checkpoint or a model")
+    parser.add_argument("--model", default="fgrnet-small")
     parser.add_argument("--count", type=int, default=10)
     args = parser.parse_args()
 
-    pipeline, rows = assemble(None, None, None, args.model), []
+    pipeline, rows = FlarePipeline.from_pretrained(args.model), []
     for files in find_flare_pairs(args.pairs):
         image, target = read_same_size([files.input, files.target])
         result = np.asarray(pipeline(image).images[0])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from dl2g_plugin import FlarePipeline
 from dl2g_plugin.imaging.colour import to_srgb, to_uint8
 from dl2g_plugin.metrics.psnr import psnr
 from dl2g_plugin.photos.scenes import load_backdrops, scene_files
@@ -13,7 +14,6 @@ from dl2g_plugin.synthesis.flare.ghosts import render_ghosts
 from dl2g_plugin.synthesis.flare.glare import render_glare
 from dl2g_plugin.synthesis.night.scenery import render_scenery
 from dl2g_plugin.training.datasets.samples import share_of
-from dl2g_plugin.training.stored import assemble
 
 SIDE, COUNT = 256, 60
 
@@ -22,11 +22,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="the folder of backgrounds")
     parser.add_argument("--holdout", type=float, default=0.05, help="the share that training held out")
-    parser.add_argument("--model", default="fgrnet-small", help="a run's folder, a checkpoint or a model")
+    parser.add_argument("--model", default="fgrnet-small")
     parser.add_argument("--sheet", type=Path, help="a picture to write, of inputs above their results")
     args = parser.parse_args()
 
-    pipeline = assemble(None, None, None, args.model)
+    pipeline = FlarePipeline.from_pretrained(args.model)
     files = share_of(scene_files(args.photos), {"holdout": args.holdout, "phase": "val", "dataroot_gt": args.photos})
     backdrops, scores, shown = (
         load_backdrops(files, None, SIDE),

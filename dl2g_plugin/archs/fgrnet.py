@@ -16,7 +16,6 @@ from torchvision.ops import StochasticDepth
 from dl2g_plugin.archs.blocks import ResidualBlock, conv3, pad_to_multiple, stretch_colour, zeroed
 from dl2g_plugin.archs.checkpoint_files import read_weights
 from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
-from dl2g_plugin.archs.ghost_axes import WIDTHS, ghost_axes
 from dl2g_plugin.archs.published import infer_config, renamed
 from dl2g_plugin.archs.sfem import FEU, GROUPS, SRU
 from dl2g_plugin.archs.uformer import HEAD_WIDTH, WINDOW, Uformer
@@ -71,7 +70,6 @@ class FGRNet(ModelMixin, ConfigMixin):
             below its two finest levels, which predicts a correction instead of redrawing the picture.
         gathering: `ordinary` windows, or the scrambled ones that the `released` weights need.
         size: The side of the pictures that it is trained on. A pipeline reduces photos to it.
-        sees_axes: Also show the `conv` backbone the lines on which ghosts lie.
     """
 
     @register_to_config
@@ -85,7 +83,6 @@ class FGRNet(ModelMixin, ConfigMixin):
         backbone: str = "uformer",
         gathering: str = "ordinary",
         size: int = PAPER_SIZE,
-        sees_axes: bool = False,
     ) -> None:
         super().__init__()
         if not 2 <= len(widths) == len(depths) or any(width <= 0 or width % GROUPS for width in widths):
@@ -96,7 +93,7 @@ class FGRNet(ModelMixin, ConfigMixin):
             raise ValueError(f"gathering must be ordinary or released, not {gathering!r}")
         block = partial(FGRBlock, sru=sru, feu=feu, gathering=gathering)
         self.body: ConvUNet | Uformer
-        if backbone == "uformer" and not sees_axes:
+        if backbone == "uformer":
             self.body = Uformer(
                 widths,
                 depths,
@@ -107,14 +104,11 @@ class FGRNet(ModelMixin, ConfigMixin):
             self.multiple = self.body.multiple
         elif backbone == "conv" and decoder_depths is None and len(widths) > _CONV_LEVELS:
             heads = max(1, widths[-1] // HEAD_WIDTH)
-            channels = 3 + sees_axes * len(WIDTHS)
-            self.body = ConvUNet(channels, widths, depths, heads, _STEM_STRIDE, partial(_conv_level_block, block))
+            self.body = ConvUNet(3, widths, depths, heads, _STEM_STRIDE, partial(_conv_level_block, block))
             self.head = zeroed(nn.Conv2d(widths[0], 4 * 7, 1))
             self.multiple = self.body.multiple * WINDOW
         else:
-            raise ValueError(
-                "backbone must be uformer without sees_axes, or conv with three levels or more and no decoder_depths"
-            )
+            raise ValueError("backbone must be uformer, or conv with three levels or more and no decoder_depths")
         if size <= 0 or size % self.multiple:
             raise ValueError(f"with these levels, size must be a multiple of {self.multiple}, not {size}")
 
@@ -150,8 +144,6 @@ class FGRNet(ModelMixin, ConfigMixin):
     def _corrected(self, image: Tensor) -> Tensor:
         # Flare shows most in the shadows, which the root spreads out. The layouts are the quickest for each step.
         inputs = stretch_colour(image.contiguous().clamp_min(0).sqrt() * 4 - 2)
-        if self.config.sees_axes:
-            inputs = torch.cat([inputs, 2 * ghost_axes(image)], 1)
         features, _ = self.body(inputs.to(self.dtype).contiguous(memory_format=torch.channels_last))
         maps, gate = functional.pixel_shuffle(self.head(features).contiguous(), 2).float().split([6, 1], 1)
         # Smooth maps of a signed offset and gain, so the picture's own detail is kept and never redrawn.

@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     options.set_defaults(run=_options)
 
     export = commands.add_parser("export", help="assemble trained stages into a pipeline folder")
-    for stage in ("dem", "lsdm", "gcr", "fgrnet"):
+    for stage in ("dem", "lsdm", "gcr", "fgrnet", "ghosts"):
         export.add_argument(f"--{stage}", metavar="RUN", help="a run's folder, a .pth file or a model")
     export.add_argument("-o", "--out", type=Path, required=True, help="a new or empty folder")
     export.add_argument("--license", help="for the model card (default: that of the bundled model for the same job)")
@@ -97,7 +97,7 @@ def _options(args: argparse.Namespace) -> int:
 def _export(args: argparse.Namespace) -> int:
     from dl2g_plugin.jobs.export import export_pipeline
 
-    export_pipeline(args.out, args.dem, args.lsdm, args.gcr, args.license, args.fgrnet)
+    export_pipeline(args.out, args.dem, args.lsdm, args.gcr, args.license, args.fgrnet, args.ghosts)
     print(f"Wrote {args.out}. Use it with {_FLARE_USE if args.fgrnet else _GLARE_USE}.")
     return 0
 

@@ -55,15 +55,16 @@ def export_pipeline(
     gcr: str | Path | None = None,
     licence: str | None = None,
     fgrnet: str | Path | None = None,
+    ghosts: str | Path | None = None,
 ) -> None:
-    """Write the averaged weights of the eyeglass stages, or of `fgrnet`, as fp16 safetensors with a model card.
+    """Write the averaged weights of the eyeglass stages or of the flare networks as fp16 safetensors, with a card.
 
     Each is a run's folder (its best checkpoint), a `net_g_*.pth`, a pipeline folder or a zoo name.
     """
     from dl2g_plugin.training.stored import assemble  # Importing a checkpoint needs no BasicSR.
 
     with new_folder(out) as staging:
-        pipeline = assemble(dem, lsdm, gcr, fgrnet)
+        pipeline = assemble(dem, lsdm, gcr, fgrnet, ghosts)
         for name in pipeline.networks:
             if network := getattr(pipeline, name):
                 network.half()

@@ -1,7 +1,9 @@
-"""The flare pipeline: FGRNet on a reduced copy, and the correction back."""
+"""The flare pipeline: FGRNet and GhostNet on a reduced copy, and the correction back."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
@@ -9,8 +11,10 @@ import numpy as np
 import torch
 from diffusers.utils import BaseOutput
 from einops import rearrange
+from torch import Tensor
 
 from dl2g_plugin.archs.fgrnet import FGRNet
+from dl2g_plugin.archs.ghost_net import GhostNet
 from dl2g_plugin.archs.precision import fast_precision
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.colour import is_grey, light_between, to_float
@@ -21,6 +25,7 @@ from dl2g_plugin.pipelines.loading import ZooPipeline
 
 _SQUASH = 1.5  # A photo up to this oblong is squashed into one tile.
 _MOST_TILES = 24
+_PANORAMA = 2.4  # A longer photo is stitched or cropped, so its ghosts do not point at its middle.
 
 
 @dataclass
@@ -36,15 +41,17 @@ class FlarePipeline(ZooPipeline):
     """Removes lens flare from photos of lamps.
 
     Args:
-        fgrnet: The network.
-        threshold: The root mean square change, on the scale 0 to 1, below which a photo is left as it is.
+        fgrnet: The network for glare and streaks.
+        threshold: The root mean square change, on the scale 0 to 1, below which a network's change is dropped.
+        ghosts: The network for ghosts, which works on FGRNet's result.
     """
 
-    networks = ("fgrnet",)
+    networks = ("fgrnet", "ghosts")
+    _optional_components = ["ghosts"]  # noqa: RUF012 (diffusers declares it so)
 
-    def __init__(self, fgrnet: FGRNet, threshold: float = 0.004) -> None:
+    def __init__(self, fgrnet: FGRNet, threshold: float = 0.004, ghosts: GhostNet | None = None) -> None:
         super().__init__()
-        self.register_modules(fgrnet=fgrnet.eval())
+        self.register_modules(fgrnet=fgrnet.eval(), ghosts=ghosts and ghosts.eval())
         self.register_to_config(threshold=threshold)
 
     def __call__(
@@ -93,34 +100,40 @@ class FlarePipeline(ZooPipeline):
         oblong = max(photo.shape[:2]) / min(photo.shape[:2])
         length = round(size * min(max(1, oblong / _SQUASH), _MOST_TILES / 2))
         reduced = to_float(_resampled(photo, *((size, length) if turned else (length, size))))
-        change = self._scene(reduced, axis=0 if turned else 1) - reduced
-        if is_grey(reduced):
-            change = change.mean(2, keepdims=True).repeat(3, 2)
-        # The change fades in above the threshold, so that two like photos are never treated very differently.
-        amount, threshold = math.sqrt(np.square(change).mean()), self.config.threshold
-        if amount <= threshold or not strength:
+        change = self._change(reduced, partial(self._without_glare, axis=0 if turned else 1))
+        if self.ghosts is not None and oblong <= _PANORAMA:
+            change += self._change(reduced + change, self.ghosts)
+        if not (strength and change.any()):
             return None
-        change *= strength * (min(1, amount / threshold - 1) if threshold else 1)
+        change *= strength
         if photo.size < reduced.size:
             reduced, change = to_float(photo), _resampled(change, *photo.shape[1::-1])
         return SmoothChange.fit(reduced, change)
 
     @torch.no_grad()
-    def _scene(self, reduced: np.ndarray, axis: int) -> np.ndarray:
-        """The network's result on square tiles along `axis`, which overlap by half or more and are cross-faded."""
-        size, length = self.fgrnet.config.size, reduced.shape[axis]
-        image = rearrange(torch.from_numpy(reduced).to(self.device), "h w c -> 1 c h w")
+    def _change(self, picture: np.ndarray, network: Callable[[Tensor], Tensor]) -> np.ndarray:
+        with fast_precision(self.device, self.dtype):
+            scene = network(rearrange(torch.from_numpy(picture).to(self.device), "h w c -> 1 c h w"))
+        if not scene.isfinite().all():
+            raise InputError("the network gave values that are not finite: the weights are damaged, or need float32")
+        change = rearrange(scene.clamp(0, 1), "1 c h w -> h w c").contiguous().cpu().numpy() - picture
+        if is_grey(picture):
+            change = change.mean(2, keepdims=True).repeat(3, 2)
+        # The change fades in above the threshold, so that two like photos are never treated very differently.
+        amount, threshold = math.sqrt(np.square(change).mean()), self.config.threshold
+        return change * (min(1, max(0, amount / threshold - 1)) if threshold else 1)
+
+    def _without_glare(self, image: Tensor, axis: int) -> Tensor:
+        """FGRNet's result on square tiles along `axis`, which overlap by half or more and are cross-faded."""
+        size, length = self.fgrnet.config.size, image.shape[2 + axis]
         ramp = torch.arange(1, size + 1, device=self.device)
         fade = torch.minimum(ramp, ramp.flip(0)).view((size, 1) if axis == 0 else (1, size))
         total, weights = torch.zeros_like(image), torch.zeros_like(image)
         for start in np.linspace(0, length - size, math.ceil(2 * length / size) - 1).round().astype(int).tolist():
-            with fast_precision(self.device, self.dtype):
-                scene = self.fgrnet(image.narrow(2 + axis, start, size), with_flare=False)
+            scene = self.fgrnet(image.narrow(2 + axis, start, size), with_flare=False)
             total.narrow(2 + axis, start, size).add_(scene * fade)
             weights.narrow(2 + axis, start, size).add_(fade)
-        if not total.isfinite().all():
-            raise InputError("the network gave values that are not finite: the weights are damaged, or need float32")
-        return rearrange((total / weights).clamp(0, 1), "1 c h w -> h w c").contiguous().cpu().numpy()
+        return total / weights
 
 
 def _resampled(picture: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -13,8 +13,9 @@ from pydantic import (
 )
 
 from dl2g_plugin.archs.fgrnet import PAPER_SIZE
+from dl2g_plugin.archs.ghost_net import GHOST_SIZE
 from dl2g_plugin.pipelines.masks import EditRegion
-from dl2g_plugin.training.datasets.options import BY_TYPE, Datasets
+from dl2g_plugin.training.datasets.options import BY_TYPE, Datasets, NightOptions
 from dl2g_plugin.training.schema import Location, Section, Typed
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
@@ -95,7 +96,7 @@ class Options(ModelOptions):
     """A file for `basicsr train`."""
 
     name: FolderName = Field(description="The run's folder under ./experiments.")
-    model_type: str = Field(description="DEMModel, LSDMModel, GCRModel or FGRNetModel.")
+    model_type: str = Field(description="DEMModel, LSDMModel, GCRModel, FGRNetModel or GhostModel.")
     num_gpu: Gpus = "auto"
     scale: Literal[1] = 1
     manual_seed: NonNegativeInt = Field(default=0, description="Decides the first weights, the data order and noise.")
@@ -105,13 +106,15 @@ class Options(ModelOptions):
 
     @model_validator(mode="after")
     def _data_suits_the_model(self) -> "Options":
-        wrong = {"FGRNetModel": "Glare", "DEMModel": "Flare", "LSDMModel": "Flare", "GCRModel": "Flare"}
+        eyeglasses = dict.fromkeys(("DEMModel", "LSDMModel", "GCRModel"), ("Flare", "Ghost"))
+        wrong = (eyeglasses | dict.fromkeys(("FGRNetModel", "GhostModel"), ("Glare",))).get(self.model_type, ())
         for data in filter(None, (self.datasets.train, self.datasets.val)):
-            if data["type"] in BY_TYPE and (word := wrong.get(self.model_type)) and word in data["type"]:
+            if data["type"] in BY_TYPE and any(word in data["type"] for word in wrong):
                 raise ValueError(f"datasets:{data['phase']}:type: {self.model_type} cannot use a {data['type']}")
-        made, size = self.datasets.train, getattr(self.network_g, "size", PAPER_SIZE)
+        made = self.datasets.train
+        size = getattr(self.network_g, "size", GHOST_SIZE if self.model_type == "GhostModel" else PAPER_SIZE)
         # A night scene fills its picture, as a reduced photo does. The other datasets give crops.
-        if made["type"] == "SyntheticFlareDataset" and made["gt_size"] != size:
+        if BY_TYPE.get(made["type"]) is NightOptions and made["gt_size"] != size:
             raise ValueError(f"datasets:train:gt_size is {made['gt_size']}, but network_g:size is {size}")
         return self
 
@@ -123,6 +126,7 @@ class TestedStages(Section):
     pretrain_network_lsdm: Location | None = None
     pretrain_network_gcr: Location | None = None
     pretrain_network_fgrnet: Location | None = None
+    pretrain_network_ghosts: Location | None = None
 
 
 class TestSet(Section):

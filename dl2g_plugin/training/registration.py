@@ -10,13 +10,19 @@ from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTR
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training import schema
-from dl2g_plugin.training.datasets.flare import FlareTemplateDataset, PairedFlareDataset, SyntheticFlareDataset
+from dl2g_plugin.training.datasets.flare import (
+    FlareTemplateDataset,
+    PairedFlareDataset,
+    SyntheticFlareDataset,
+    SyntheticGhostDataset,
+)
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
 from dl2g_plugin.training.datasets.paired import PairedGlareDataset
 from dl2g_plugin.training.flare_metrics import FLARE_METRICS
 from dl2g_plugin.training.models.dem import DEMModel
 from dl2g_plugin.training.models.fgrnet import FGRNetModel
 from dl2g_plugin.training.models.gcr import GCRModel
+from dl2g_plugin.training.models.ghosts import GhostModel
 from dl2g_plugin.training.models.lsdm import LSDMModel
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.perceptual import VGGLoss, calculate_lpips
@@ -28,8 +34,8 @@ def register() -> None:
     for registry, entries in (
         (ARCH_REGISTRY, ARCHS),
         (DATASET_REGISTRY, (SyntheticGlareDataset, PairedGlareDataset)),
-        (DATASET_REGISTRY, (SyntheticFlareDataset, FlareTemplateDataset, PairedFlareDataset)),
-        (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel, FGRNetModel)),
+        (DATASET_REGISTRY, (SyntheticFlareDataset, SyntheticGhostDataset, FlareTemplateDataset, PairedFlareDataset)),
+        (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel, FGRNetModel, GhostModel)),
         (LOSS_REGISTRY, (VGGLoss,)),
         (METRIC_REGISTRY, (calculate_lpips, *FLARE_METRICS)),
     ):

@@ -14,6 +14,7 @@ from dl2g_plugin.archs.checkpoint_files import read_checkpoint, read_weights
 from dl2g_plugin.archs.dem import DEM
 from dl2g_plugin.archs.fgrnet import FGRNet
 from dl2g_plugin.archs.gcr import GCR
+from dl2g_plugin.archs.ghost_net import GhostNet
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.dl2g import DL2GPipeline
 from dl2g_plugin.pipelines.flare import FlarePipeline
@@ -23,7 +24,13 @@ from dl2g_plugin.schedulers.patch_averaging import SOLVERS, PatchAveragingSchedu
 from dl2g_plugin.training.schema import construct, entries, require_known, require_unquoted
 from dl2g_plugin.zoo.catalogue import CATALOGUE
 
-NETWORKS: dict[str, tuple[Any, ...]] = {"dem": (DEM,), "lsdm": get_args(Denoiser), "gcr": (GCR,), "fgrnet": (FGRNet,)}
+NETWORKS: dict[str, tuple[Any, ...]] = {
+    "dem": (DEM,),
+    "lsdm": get_args(Denoiser),
+    "gcr": (GCR,),
+    "fgrnet": (FGRNet,),
+    "ghosts": (GhostNet,),
+}
 ARCHS = [arch for archs in NETWORKS.values() for arch in archs]
 _FORMULATION_KEYS = [field.name for field in fields(Formulation)]
 _SCHEDULER_KEYS = list(signature(PatchAveragingScheduler).parameters)
@@ -62,14 +69,15 @@ def load_stage(source: Source, stage: str) -> StoredStage:
             network = construct(classes, content["network_g"], str(path))
         network.load_state_dict(content["params_ema"])
         diffusion, region = content["diffusion"], content["edit_region"]
-    elif stage == "fgrnet":
-        network, diffusion, region = FlarePipeline.from_pretrained(source).fgrnet, {}, "all"
     else:
-        pipeline = DL2GPipeline.from_pretrained(source)
+        flare = stage in FlarePipeline.networks
+        pipeline = (FlarePipeline if flare else DL2GPipeline).from_pretrained(source)
         if (network := getattr(pipeline, stage)) is None:
             raise InputError(f"{source}: the pipeline has no {stage}")
-        diffusion = {key: pipeline.scheduler.config[key] for key in _SCHEDULER_KEYS} | pipeline.config.formulation
-        region = pipeline.config.edit_region
+        diffusion, region = {}, "all"
+        if not flare:
+            diffusion = {key: pipeline.scheduler.config[key] for key in _SCHEDULER_KEYS} | pipeline.config.formulation
+            region = pipeline.config.edit_region
     return StoredStage(network.eval().requires_grad_(False).to(memory_format=torch.channels_last), diffusion, region)
 
 
@@ -99,12 +107,21 @@ def build_lsdm(denoiser: Denoiser, diffusion: dict[str, Any]) -> LSDM:
     return LSDM(denoiser, scheduler, formulation)
 
 
-def assemble(dem: Source | None, lsdm: Source | None, gcr: Source | None, fgrnet: Source | None = None) -> ZooPipeline:
+def assemble(
+    dem: Source | None,
+    lsdm: Source | None,
+    gcr: Source | None,
+    fgrnet: Source | None = None,
+    ghosts: Source | None = None,
+) -> ZooPipeline:
     """A pipeline of the stages that are given. It edits the region that the last of them was trained on."""
     if fgrnet and (dem or lsdm or gcr):
         raise InputError("a pipeline has either an FGRNet or the eyeglass stages, not both")
+    if ghosts and not fgrnet:
+        raise InputError("a GhostNet works on an FGRNet's result, so name one too, such as fgrnet-small")
     if fgrnet:
-        return FlarePipeline(load_stage(fgrnet, "fgrnet").network)
+        remover = load_stage(ghosts, "ghosts").network if ghosts else None
+        return FlarePipeline(load_stage(fgrnet, "fgrnet").network, ghosts=remover)
     sources = {"dem": dem, "lsdm": lsdm, "gcr": gcr}
     stored = {stage: load_stage(source, stage) for stage, source in sources.items() if source}
     scheduler, formulation = PatchAveragingScheduler(), Formulation()

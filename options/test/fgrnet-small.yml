@@ -4,3 +4,4 @@ name: fgrnet-small
 
 path:
   pretrain_network_fgrnet: fgrnet-small
+  pretrain_network_ghosts: fgrnet-small

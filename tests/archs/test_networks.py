@@ -1,13 +1,34 @@
 import pytest
 import torch
 
-from dl2g_plugin import DEM, GCR, FGRNet
+from dl2g_plugin import DEM, GCR, FGRNet, GhostNet
 from dl2g_plugin.archs.blocks import TransformerBlock
 from dl2g_plugin.archs.dem import degradation, invert
+from dl2g_plugin.archs.denoiser import ConvDenoiser
+from dl2g_plugin.pipelines.lsdm import Formulation
+
+
+def denoised(network, image):
+    formulation = Formulation(sees_mirror=True)
+    inputs = torch.cat([formulation.condition(image, image**0.5), image - 0.5], 1)
+    return formulation.decode(network(inputs, torch.tensor(500)).sample, image)
+
+
+def with_lamp(image):
+    lit = image * 0.5
+    lit[..., :4, :4] = 1
+    return lit
+
 
 NETWORKS = {
+    "ConvDenoiser": (lambda: ConvDenoiser([8, 16, 16], [1, 1, 1], 2), denoised),
+    "additive DEM": (lambda: DEM([8, 16], [1, 1], 2, additive=True), lambda network, image: network(image).restored),
     "DEM": (lambda: DEM([8, 16, 16], [1, 1, 1], 2), lambda network, image: network(image).restored),
     "GCR": (lambda: GCR([8, 16, 16], 2), lambda network, image: network(image, image, (image[:, :1] > 0.9).float())),
+    "GhostNet": (
+        lambda: GhostNet([8, 16], [1, 1], 2, 32),
+        lambda network, image: network(with_lamp(image)) - with_lamp(image) + image,
+    ),
     "FGRNet": (
         lambda: FGRNet([16] * 3, [1] * 3, backbone="conv", size=128),
         lambda network, image: network(image)[:, :3],
@@ -91,3 +112,17 @@ def test_hidden_context_takes_no_attention():
     visible = torch.tensor([[True, True, False, False], [False] * 4])
     other = torch.where(visible[..., None], context, torch.rand(2, 4, 8))
     torch.testing.assert_close(block(tokens, context, visible), block(tokens, other, visible))
+
+
+def test_the_denoiser_ignores_pure_noise_and_reads_a_cleaner_canvas(scrambled):
+    denoiser, inputs = scrambled(ConvDenoiser([8], [1], 2)), torch.rand(1, 15, 8, 8)
+    other = torch.cat([inputs[:, :12], torch.randn(1, 3, 8, 8)], 1)
+    first, later = ([denoiser(x, torch.tensor(step)).sample for x in (inputs, other)] for step in (999, 100))
+    torch.testing.assert_close(*first)
+    assert not torch.allclose(*later, atol=1e-3)
+
+
+def test_the_mirror_puts_each_eye_over_the_other():
+    estimate, image = torch.rand(2, 1, 3, 4, 10)
+    given = Formulation(sees_mirror=True).condition(estimate, image)
+    assert torch.equal(given[:, 6:, :, 2], given[:, :6, :, 7])

@@ -6,7 +6,7 @@ import pytest
 
 from dl2g_plugin.imaging.band import BandLayout, cut_band
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
-from dl2g_plugin.synthesis.eyeglass.sources import SOURCES, Painter, Surroundings
+from dl2g_plugin.synthesis.eyeglass.sources import SOURCES, UNSEEN, Painter, Surroundings
 
 LAYOUT = BandLayout()
 
@@ -60,7 +60,8 @@ def test_negatives_have_glasses_and_no_glare(band):
 @pytest.mark.parametrize("name", SOURCES)
 def test_every_source_gives_finite_light(name):
     rng = np.random.default_rng(0)
-    real = Surroundings([rng.random((32, 64, 3), np.float32) * 50], [rng.integers(0, 256, (20, 30, 3), np.uint8)])
+    panorama, photo = rng.random((32, 64, 3), np.float32) * 50, rng.integers(0, 256, (20, 30, 3), np.uint8)
+    real = Surroundings([panorama], [photo], [np.pad(np.ones((9, 9), np.float32), 20)])
     for surroundings in (real, Surroundings()):
         lights = np.stack([Painter(rng, 96, surroundings).paint(name) for _ in range(12)])
         assert (lights.shape[1:], lights.dtype) == ((96, 96, 3), np.float32)
@@ -81,3 +82,12 @@ def test_a_face_cut_by_the_edge(face):
     pair = render_pair(face, np.array([[-40.0, 100], [10, 100]]), np.random.default_rng(0), sources=["veil"])
     assert pair.glare[:, :30].any()
     assert not pair.glare[:, 60:].any()
+
+
+def test_unseen_sources_are_drawn_only_when_asked_for(band, monkeypatch):
+    painted, paint = set(), Painter.paint
+    monkeypatch.setattr(Painter, "paint", lambda self, name: painted.add(name) or paint(self, name))
+    for seed in range(100):
+        render(band, seed)
+    assert painted == SOURCES.keys() - set(UNSEEN)
+    assert render(band, 0, sources=UNSEEN).glare.any()

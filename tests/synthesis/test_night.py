@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dl2g_plugin.synthesis.night import optics
 from dl2g_plugin.synthesis.night.dirt import Dirt, Streak
 from dl2g_plugin.synthesis.night.lamps import Lamp
-from dl2g_plugin.synthesis.night.pairs import render_night_pair
+from dl2g_plugin.synthesis.night.pairs import render_ghost_pair, render_night_pair
 from dl2g_plugin.synthesis.night.scenery import Backdrops
 from dl2g_plugin.synthesis.night.tone import Tone
 
@@ -24,6 +25,24 @@ def test_pairs_are_seeded_and_flare_adds_light(backdrops):
         gains.append(image.mean() - target.mean())
     assert np.percentile(gains, 10) > 0
     assert np.median(gains) > 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_ghost_pairs_are_seeded_and_ghosts_add_light(backdrops):
+    for seed in range(12):
+        image, target = render_ghost_pair(backdrops, np.random.default_rng(seed), 64)
+        assert np.array_equal(image, render_ghost_pair(backdrops, np.random.default_rng(seed), 64)[0])
+        assert image.mean() > target.mean()
+        assert np.array_equal(*render_ghost_pair(backdrops, np.random.default_rng(seed), 64, ghosts=False))
+
+
+@pytest.mark.parametrize("stretch", [0.6, 1, 1.7])
+def test_ghosts_lie_on_the_line_from_the_lamp_through_the_middle_of_any_oblong(stretch):
+    lamp = np.array([0.3, 0.35])
+    y, x = (np.mgrid[:128, :128] + 0.5) / 128 - 0.5
+    across = (x * (lamp[1] - 0.5) - y * (lamp[0] - 0.5)) / 0.25
+    lights = [optics.ghosts(np.random.default_rng(seed), lamp, 128, stretch).sum(2) for seed in range(4)]
+    assert np.median([abs((light**4 * across).sum() / (light**4).sum()) for light in lights]) < 0.02
 
 
 def test_a_pair_without_flare_is_one_picture_twice(backdrops):

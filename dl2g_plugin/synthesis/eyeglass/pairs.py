@@ -85,11 +85,13 @@ def render_pair(
 def _lit(face: np.ndarray, added: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The sum of two lights, through a tone curve that the face itself has already been through."""
     power = rng.uniform(0.45, 1.2) if rng.random() < 0.3 else 1  # Below 1, glare lifts shadows less.
+    under = face
     if power != 1:
-        face, added = cv2.pow(face, power), added * (power * _SKIN ** (power - 1))
+        under, added = cv2.pow(face, power), added * (power * _SKIN ** (power - 1))
     shoulder = rng.random()  # From a hard clip to a soft one.
-    lit = face + added * (1 - shoulder) + (1 - face) * (1 - np.exp(-np.maximum(added, -0.5))) * shoulder
-    return lit if power == 1 else cv2.pow(np.maximum(lit, 0), 1 / power)
+    lit = under + added * (1 - shoulder) + (1 - under) * (1 - np.exp(-np.maximum(added, -0.5))) * shoulder
+    # The two powers do not cancel exactly, and a pixel without glare must not change.
+    return lit if power == 1 else np.where(added == 0, face, cv2.pow(np.maximum(lit, 0), 1 / power))
 
 
 def _white_card(face: np.ndarray, canvas: FaceCanvas) -> np.ndarray:

@@ -28,9 +28,13 @@ def _ghosts(index: int) -> np.ndarray:
     return fade_out(render_ghosts(np.random.default_rng([2, index]), _SIDE, source=(_GHOST_SOURCE, 0.0)), 0.7)
 
 
-def _placed(template: np.ndarray, centre: np.ndarray, angle: float, span: float, size: int) -> np.ndarray:
+def _placed(
+    template: np.ndarray, centre: np.ndarray, angle: float, span: float, size: int, stretch: float = 1.0
+) -> np.ndarray:
     matrix = cv2.getRotationMatrix2D((_SIDE / 2, _SIDE / 2), math.degrees(angle), span * size / _SIDE)
-    matrix[:, 2] += centre * size - _SIDE / 2
+    matrix[:, 2] -= _SIDE / 2
+    matrix[0] *= stretch
+    matrix[:, 2] += centre * size
     return cv2.warpAffine(template, matrix, (size, size))
 
 
@@ -45,10 +49,9 @@ def diffraction(rng: np.random.Generator, lamps: list[Lamp], size: int) -> np.nd
     return flare
 
 
-def ghosts(rng: np.random.Generator, lamp: np.ndarray, size: int) -> np.ndarray:
-    """A lens's ghosts, on the line from the point `lamp` through the middle of the picture."""
-    x, y = lamp - 0.5
+def ghosts(rng: np.random.Generator, lamp: np.ndarray, size: int, stretch: float = 1.0) -> np.ndarray:
+    """A lens's ghosts, on the line from the point `lamp` through the middle of the picture, widened by `stretch`."""
+    x, y = (lamp - 0.5) / [stretch, 1]
     span = float(np.clip(2 * math.hypot(x, y) / _GHOST_SOURCE, 0.7, 2))
-    coating = np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.15, 3))
-    template = cv2.transform(_ghosts(int(rng.integers(_TEMPLATES))), coating * log_uniform(rng, 0.6, 5))
-    return _placed(template, np.full(2, 0.5), -math.atan2(y, x), span, size)
+    placed = _placed(_ghosts(int(rng.integers(_TEMPLATES))), np.full(2, 0.5), -math.atan2(y, x), span, size, stretch)
+    return placed * log_uniform(rng, 0.2, 1.2)

@@ -19,7 +19,7 @@ from dl2g_plugin.photos.scenes import load_backdrops, scene_files
 from dl2g_plugin.photos.sources import DEMO
 from dl2g_plugin.synthesis.fields import pick
 from dl2g_plugin.synthesis.flare.augmentation import AUGMENTATIONS, compose
-from dl2g_plugin.synthesis.night.pairs import render_night_pair
+from dl2g_plugin.synthesis.night.pairs import render_ghost_pair, render_night_pair
 from dl2g_plugin.training.datasets.options import NightOptions, PairedFlareOptions, TemplateOptions
 from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
 
@@ -57,6 +57,16 @@ class SyntheticFlareDataset(_Synthetic):
         rng = self.generator(index)
         flare = not self.opt["negatives"] or rng.random() > 0.16
         image, target = render_night_pair(self.backdrops, rng, self.opt["gt_size"], flare)
+        return _sample({"lq": image, "gt": target})
+
+
+class SyntheticGhostDataset(SyntheticFlareDataset):
+    """The same night scenes, with and without a lens's ghosts."""
+
+    def __getitem__(self, index: int) -> Sample:
+        rng = self.generator(index)
+        ghosts = not self.opt["negatives"] or rng.random() > 0.25
+        image, target = render_ghost_pair(self.backdrops, rng, self.opt["gt_size"], ghosts)
         return _sample({"lq": image, "gt": target})
 
 

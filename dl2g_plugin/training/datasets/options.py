@@ -91,6 +91,7 @@ BY_TYPE: dict[str, type[DatasetOptions]] = {
     "SyntheticGlareDataset": SyntheticOptions,
     "PairedGlareDataset": PairedOptions,
     "SyntheticFlareDataset": NightOptions,
+    "SyntheticGhostDataset": NightOptions,
     "FlareTemplateDataset": TemplateOptions,
     "PairedFlareDataset": PairedFlareOptions,
     "PairedImageDataset": BasicSRPairedOptions,

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from dl2g_plugin.archs.dem import degradation
-from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.stages import Stages
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSS_WEIGHTS, image_losses
@@ -18,12 +17,11 @@ class DEMModel(EyeglassModel):
     """Fits the degradation map, the masks and the eyewear. The paper's loss is `map` alone."""
 
     stage = "dem"
+    uses_diffusion = False
     default_loss_weights: ClassVar = IMAGE_LOSS_WEIGHTS | {"map": 0.0, "log_map": 0.1, "masks": 0.08, "eyewear": 0.003}
 
     def __init__(self, opt: dict[str, Any]) -> None:
         super().__init__(opt)
-        if self.opt["diffusion"]:
-            raise InputError("diffusion: DEM has no use for this section")
         self.stages = Stages(self.net_g_ema, edit_region=self.opt["edit_region"])
 
     def losses(self, batch: Sample) -> tuple[dict[str, Tensor], Tensor, Tensor]:

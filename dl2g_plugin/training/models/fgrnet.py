@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from dl2g_plugin.archs.fgrnet import GAMMA, flare_between
-from dl2g_plugin.errors import InputError
 from dl2g_plugin.pipelines.flare import FlarePipeline
 from dl2g_plugin.training.datasets.samples import Sample
 from dl2g_plugin.training.losses import IMAGE_LOSSES, dissimilarity
@@ -20,12 +19,11 @@ class FGRNetModel(StageModel):
     """Fits the scene and, where a loss asks for it, the flare. `pixel_opt` and `perceptual_opt` then cover both."""
 
     stage = "fgrnet"
+    uses_diffusion = False
     default_loss_weights: ClassVar = dict.fromkeys([*IMAGE_LOSSES, *_FLARE_LOSSES], 0.0) | {"rms": 1.0, "l1": 0.5}
 
     def __init__(self, opt: dict[str, Any]) -> None:
         super().__init__(opt)
-        if self.opt["diffusion"]:
-            raise InputError("diffusion: FGRNet has no use for this section")
         self.pipeline = FlarePipeline(self.net_g_ema)
 
     def restore(self, batch: Sample) -> Tensor:

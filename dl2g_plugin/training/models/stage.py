@@ -16,11 +16,13 @@ from torch import Tensor, nn
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training.checkpoints import write_checkpoint
 from dl2g_plugin.training.datasets.samples import Sample, Seeded
+from dl2g_plugin.training.migrations import bundled_weights_for
 from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
 from dl2g_plugin.training.options import ModelOptions, Paths, Validation
 from dl2g_plugin.training.schema import construct, entries, require_known
 from dl2g_plugin.training.stored import NETWORKS, load_weights
 from dl2g_plugin.training.validation import Validator
+from dl2g_plugin.zoo.catalogue import CATALOGUE
 
 _SCALER_PATIENCE = 50
 _NEW_RUN = "start a run of another name from its weights, with path:pretrain_network_g"
@@ -32,6 +34,7 @@ class StageModel(BaseModel):
     """One network with its averaged copy, optimiser and schedule. A stage adds `losses` and `restore`."""
 
     stage: ClassVar[str]
+    uses_diffusion: ClassVar[bool] = True
     default_loss_weights: ClassVar[dict[str, float]]
 
     def __init__(self, opt: dict[str, Any]) -> None:
@@ -65,6 +68,8 @@ class StageModel(BaseModel):
         if not isinstance(self.net_g, NETWORKS[self.stage]):
             names = " or a ".join(arch.__name__ for arch in NETWORKS[self.stage])
             raise InputError(f"network_g: {type(self).__name__} trains a {names}")
+        if opt["diffusion"] and not self.uses_diffusion:
+            raise InputError(f"diffusion: {type(self.net_g).__name__} has no use for this section")
         self.initialise(self.net_g)
         if opt["path"]["pretrain_network_g"]:
             self._load_pretrained(opt["path"])
@@ -87,6 +92,8 @@ class StageModel(BaseModel):
     def _load_pretrained(self, paths: dict[str, Any]) -> None:
         source, own = paths["pretrain_network_g"], self.net_g.state_dict()
         stored = load_weights(source, self.stage, paths["param_key_g"])
+        if source in CATALOGUE:
+            stored = bundled_weights_for(self.net_g, stored)
         fitting = {key: stored[key] for key in own if getattr(stored.get(key), "shape", None) == own[key].shape}
         misfits = sorted((own.keys() | stored.keys()) - fitting.keys())
         if misfits and (paths["strict_load_g"] or not fitting):
