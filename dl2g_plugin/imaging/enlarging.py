@@ -20,6 +20,7 @@ class SmoothChange:
 
     offset: np.ndarray
     slope: np.ndarray
+    change: np.ndarray  # What the two make of the reduced copy.
 
     @classmethod
     def fit(cls, reduced: np.ndarray, change: np.ndarray) -> "SmoothChange":
@@ -31,7 +32,7 @@ class SmoothChange:
         level = mean(reduced)
         covariance, variance = mean(reduced * change) - level * mean(change), mean(reduced**2) - level**2
         slope = mean(covariance / (variance + _FIT_RIDGE))
-        return cls(change - slope * reduced, slope)
+        return cls(change - slope * reduced, slope, change)
 
     def corrections(self, photo: np.ndarray) -> Iterator[Correction]:
         """The photo's corrections, a strip at a time so that memory does not grow with it."""

@@ -37,8 +37,7 @@ def deflare_files(
     def edit(photo: np.ndarray) -> Edit:
         if (change := pipeline.examine(photo, strength)) is None:
             return Edit(None, [])
-        corrections = change.corrections(photo)
-        return Edit(None, map(Correction.darkening, corrections) if mode == "subtract" else corrections)
+        return Edit(None, map(Correction.darkening, change.corrections(photo)) if mode == "subtract" else change)
 
     paths, dry_run, team = as_paths(inputs), mode == "detect", launched_team()
     return run_batch(

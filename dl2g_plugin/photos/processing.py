@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from dl2g_plugin.imaging.correction import Correction
+from dl2g_plugin.imaging.enlarging import SmoothChange
 from dl2g_plugin.imaging.eye_shares import EyeShares
 from dl2g_plugin.photos import layers
 from dl2g_plugin.photos.editing import corrected_pixels
@@ -35,7 +36,7 @@ class Edit:
     """What was found in one photo, and what to change."""
 
     faces: Sequence[Face] | None  # `None` for a job that edits the whole photo.
-    corrections: Iterable[Correction]
+    corrections: Iterable[Correction] | SmoothChange
     note: str = ""
 
 

@@ -53,6 +53,11 @@ def render(colour: np.ndarray, icc: bytes | None) -> np.ndarray:
     return srgb
 
 
+def is_working_space(icc: bytes | None) -> bool:
+    """Whether the profile is an RGB one of curves and primaries, such as Display P3, and is not sRGB."""
+    return bool(icc and _to_srgb(icc, "RGB") and matrix_profile(icc))
+
+
 def add_levels(colour: np.ndarray, change: np.ndarray) -> np.ndarray:
     """uint8 or uint16 `colour` plus a change on the scale 0 to 1, rounded and clipped."""
     levels = change * np.float32(np.iinfo(colour.dtype).max)

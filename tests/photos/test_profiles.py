@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms
+from skimage import data
 
+from dl2g_plugin.imaging.band import resize
 from dl2g_plugin.imaging.colour import to_float, to_linear
 from dl2g_plugin.imaging.correction import Correction
+from dl2g_plugin.imaging.enlarging import SmoothChange
 from dl2g_plugin.photos import profiles
+from dl2g_plugin.photos.editing import corrected_pixels
 from dl2g_plugin.photos.matrix_profiles import matrix_profile
 from dl2g_plugin.photos.profiles import add_levels, native_change, render
+from dl2g_plugin.photos.reading import read_photo
 
 D50 = (0.9642, 1, 0.8249)
 # Gamma, and the red, green and blue primaries in XYZ under D50.
@@ -95,6 +100,18 @@ def test_a_smooth_change_leaves_16_bits_smooth(space):
     ramp = ((np.array([0.3, 0.25, 0.2][: 3 if space in SPACES else 1]) + 0.1 * along) * 65535).astype(np.uint16)
     change = native_change(ramp, (-0.05 - 0.1 * along).repeat(3, 2).astype(np.float32), icc)
     assert np.abs(np.diff(change * 65535, axis=1)).max() < 16
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_a_smooth_change_converted_at_its_own_size_matches_one_converted_at_every_pixel(tmp_path, space):
+    Image.fromarray(data.coffee()).save(tmp_path / "a.png", icc_profile=profile(*SPACES[space]))
+    photo = read_photo(tmp_path / "a.png")
+    reduced = to_float(resize(photo.view, 128, 128))
+    change = SmoothChange.fit(reduced, (reduced - 1) * reduced * np.linspace(0, 0.6, 128, dtype=np.float32)[:, None])
+    quick, exact = (corrected_pixels(photo, edit).astype(int) for edit in (change, change.corrections(photo.view)))
+    assert np.abs(exact - photo.pixels).mean() > 5
+    assert np.abs(quick - exact).mean() < 0.7
+    assert np.abs((quick - exact).mean((0, 1))).max() < 0.3  # No cast.
 
 
 def test_a_parametric_curve_is_read():

@@ -81,7 +81,7 @@ def test_the_limit_is_exact_and_a_huge_jpeg_is_never_loaded(tmp_path, monkeypatc
 
 @pytest.mark.parametrize("suffix", [".jpg", ".tif"])
 def test_memory_is_a_few_copies_of_the_pixels(tmp_path, picture, suffix):
-    change, peaks = SmoothChange(*np.full((2, 8, 8, 3), -0.1, np.float32)), []
+    change, peaks = SmoothChange(*np.full((3, 8, 8, 3), -0.1, np.float32)), []
     for side in (1300, 2600):
         Image.fromarray(picture).resize((side, side), 0).save(path := tmp_path / f"{side}{suffix}")
         tracemalloc.start()
