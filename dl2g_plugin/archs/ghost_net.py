@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import torch
 from diffusers import ConfigMixin, ModelMixin
@@ -17,6 +18,13 @@ _LINE_WIDTHS = (0.08, 0.3)  # In half sides: for small ghosts and for large ones
 _GRID = 32
 _BLOWN = 0.92
 _SMALLEST_LAMP = 0.05  # In cells of the grid. With less than this the maps fade out.
+
+
+class GhostEstimate(NamedTuple):
+    """All float32."""
+
+    scene: Tensor  # Bx3xHxW. It is not clamped, so that a loss on it always has a gradient.
+    logits: Tensor  # Bx1x`size`x`size`: of a ghost lying on each pixel.
 
 
 class GhostNet(ModelMixin, ConfigMixin):
@@ -45,16 +53,16 @@ class GhostNet(ModelMixin, ConfigMixin):
         if size <= 0 or size % self.body.multiple:
             raise ValueError(f"with these levels, size must be a multiple of {self.body.multiple}, not {size}")
 
-    def forward(self, image: Tensor) -> Tensor:
-        """Bx3xHxW sRGB in [0, 1], of any size, to the float32 scene. It is not clamped, so a loss has a gradient."""
+    def forward(self, image: Tensor) -> GhostEstimate:
+        """`image` is Bx3xHxW sRGB in [0, 1], of any size."""
         square = _resized(image.float(), (self.config.size,) * 2)
         axes = ghost_axes(square)
         inputs = torch.cat([stretch_colour(square.clamp_min(0).sqrt() * 4 - 2), 2 * axes], 1)
         features, _ = self.body(inputs.to(self.dtype).contiguous(memory_format=torch.channels_last))
         maps, gate = functional.pixel_shuffle(self.head(features), 2).float().split([6, 1], 1)
         has_lamp = (2 * axes.amax((1, 2, 3), keepdim=True)).clamp(max=1)
-        offset, gain = _resized(maps * (0.25 * has_lamp * torch.sigmoid(gate)), image.shape[-2:]).chunk(2, 1)
-        return torch.addcmul(image + offset, gain, image - 0.35)
+        offset, gain = _resized(maps * (0.25 * has_lamp * torch.sigmoid(gate + 1)), image.shape[-2:]).chunk(2, 1)
+        return GhostEstimate(torch.addcmul(image + offset, gain, image - 0.35), gate)
 
 
 @torch.no_grad()

@@ -25,6 +25,8 @@ from dl2g_plugin.pipelines.loading import ZooPipeline
 
 _SQUASH = 1.5  # A photo up to this oblong is squashed into one tile.
 _MOST_TILES = 24
+_SMALLEST_GHOST = 0.002  # As a share of the picture.
+_SURE_OF_GHOSTS = 2.0  # A logit. Most training pictures have ghosts and most photos none, so an even chance means none.
 _PANORAMA = 2.4  # A longer photo is stitched or cropped, so its ghosts do not point at its middle.
 
 
@@ -102,7 +104,7 @@ class FlarePipeline(ZooPipeline):
         reduced = to_float(_resampled(photo, *((size, length) if turned else (length, size))))
         change = self._change(reduced, partial(self._without_glare, axis=0 if turned else 1))
         if self.ghosts is not None and oblong <= _PANORAMA:
-            change += self._change(reduced + change, self.ghosts)
+            change += self._change(reduced + change, self._without_ghosts)
         if not (strength and change.any()):
             return None
         change *= strength
@@ -134,6 +136,11 @@ class FlarePipeline(ZooPipeline):
             total.narrow(2 + axis, start, size).add_(scene * fade)
             weights.narrow(2 + axis, start, size).add_(fade)
         return total / weights
+
+    def _without_ghosts(self, image: Tensor) -> Tensor:
+        scene, logits = self.ghosts(image)
+        logit = logits.quantile(1 - _SMALLEST_GHOST)
+        return image.lerp(scene, (logit - _SURE_OF_GHOSTS).clamp(0, 1))
 
 
 def _resampled(picture: np.ndarray, width: int, height: int) -> np.ndarray:

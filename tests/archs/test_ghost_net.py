@@ -20,7 +20,7 @@ def test_whatever_its_weights_only_a_picture_with_a_lamp_changes(scrambled, size
     network = scrambled(GhostNet([8, 16], [1, 1], 2, 32))
     images = torch.rand(2, 3, *size, generator=torch.Generator().manual_seed(0)) * 0.9
     images[1, :, :6, :6] = 1
-    assert [torch.equal(*pair) for pair in zip(network(images), images, strict=True)] == [True, False]
+    assert [torch.equal(*pair) for pair in zip(network(images).scene, images, strict=True)] == [True, False]
 
 
 def test_a_size_that_the_levels_cannot_halve_is_refused():

@@ -14,10 +14,10 @@ def denoised(network, image):
     return formulation.decode(network(inputs, torch.tensor(500)).sample, image)
 
 
-def with_lamp(image):
+def beside_a_lamp(network, image):
     lit = image * 0.5
     lit[..., :4, :4] = 1
-    return lit
+    return image + (network(lit).scene - lit)
 
 
 NETWORKS = {
@@ -27,7 +27,7 @@ NETWORKS = {
     "GCR": (lambda: GCR([8, 16, 16], 2), lambda network, image: network(image, image, (image[:, :1] > 0.9).float())),
     "GhostNet": (
         lambda: GhostNet([8, 16], [1, 1], 2, 32),
-        lambda network, image: network(with_lamp(image)) - with_lamp(image) + image,
+        beside_a_lamp,
     ),
     "FGRNet": (
         lambda: FGRNet([16] * 3, [1] * 3, backbone="conv", size=128),

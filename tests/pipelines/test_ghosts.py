@@ -12,10 +12,11 @@ from dl2g_plugin.errors import InputError
 def darkening(tiny_flare_pipe, monkeypatch):
     """Builds a pipeline whose two networks take away so many levels, and lists what the second is given."""
 
-    def build(glare, ghosts):
+    def build(glare, ghosts, logit=20.0):
         pipe, seen = FlarePipeline(tiny_flare_pipe.fgrnet, ghosts=GhostNet([8], [1], 2, 16)), []
         monkeypatch.setattr(pipe.fgrnet, "forward", lambda image, with_flare: image - glare / 255)
-        monkeypatch.setattr(pipe.ghosts, "forward", lambda image: seen.append(image) or image - ghosts / 255)
+        sure = torch.full((1, 1, 16, 16), logit)
+        monkeypatch.setattr(pipe.ghosts, "forward", lambda image: seen.append(image) or (image - ghosts / 255, sure))
         return pipe, seen
 
     return build
@@ -37,6 +38,10 @@ def test_each_faint_change_is_dropped_on_its_own(darkening, glare, ghosts, chang
     output = darkening(glare, ghosts)[0](flat(40, 60))
     assert np.array_equal(output.images[0], flat(40, 60) - change)
     assert output.flare_found == [bool(change)]
+
+
+def test_an_even_chance_of_ghosts_changes_nothing(darkening):
+    assert darkening(0, 30, logit=0.0)[0](flat(40, 60)).flare_found == [False]
 
 
 def test_a_panorama_has_no_middle_for_ghosts_to_point_at(darkening):

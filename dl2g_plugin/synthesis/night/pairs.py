@@ -6,6 +6,7 @@ import numpy as np
 from dl2g_plugin.synthesis.camera import Camera
 from dl2g_plugin.synthesis.fields import log_uniform, per_channel, pick
 from dl2g_plugin.synthesis.night import optics
+from dl2g_plugin.synthesis.night.decoys import with_decoys
 from dl2g_plugin.synthesis.night.dirt import Dirt
 from dl2g_plugin.synthesis.night.lamps import Halo, Lamp, lamp_colour
 from dl2g_plugin.synthesis.night.scenery import Backdrops, render_scenery
@@ -28,9 +29,11 @@ def render_ghost_pair(
     backdrops: Backdrops, rng: np.random.Generator, size: int, ghosts: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """The uint8 input and target, which differ by ghosts alone. Like FGRNet's results, both may have some glare."""
-    lamps = _lamps(rng, size, off_frame=0) if ghosts or rng.random() < 0.5 else []
+    lamps = _lamps(rng, size, off_frame=0) if ghosts or rng.random() < 0.6 else []
     light, shine = _scene(backdrops, lamps, rng, size, halo=rng.uniform(0, 0.4) if rng.random() < 0.3 else 1)
-    light += shine
+    if lamps and rng.random() < 0.15:
+        light = render_scenery(rng, backdrops, [], size) * log_uniform(rng, 0.15, 1)  # Mostly by day.
+    light = with_decoys(light * (1 if lamps else log_uniform(rng, 1, 1.8)), lamps, rng) + shine
     if lamps and rng.random() < 0.15:
         light += Dirt.random(rng).scatter(lamps, size, rng) * log_uniform(rng, 0.05, 0.5)
     if not ghosts:

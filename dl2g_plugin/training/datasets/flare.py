@@ -65,7 +65,7 @@ class SyntheticGhostDataset(SyntheticFlareDataset):
 
     def __getitem__(self, index: int) -> Sample:
         rng = self.generator(index)
-        ghosts = not self.opt["negatives"] or rng.random() > 0.25
+        ghosts = not self.opt["negatives"] or rng.random() > 0.3
         image, target = render_ghost_pair(self.backdrops, rng, self.opt["gt_size"], ghosts)
         return _sample({"lq": image, "gt": target})
 
