@@ -7,7 +7,6 @@ datasets:
     type: SyntheticGhostDataset
     # "demo" is the built-in demo data: two public-domain photos. Put a folder of your own photos without flare here.
     dataroot_gt: demo
-    gt_size: 128
     batch_size_per_gpu: 16
 
 network_g:

@@ -37,6 +37,16 @@ def stretch_colour(image: Tensor) -> Tensor:
     return 3 * image - 2 * image.mean(1, keepdim=True)
 
 
+def night_features(image: Tensor) -> Tensor:
+    """What the small flare networks are given. Flare shows most in the shadows, which the root spreads out."""
+    return stretch_colour(image.contiguous().clamp_min(0).sqrt() * 4 - 2)
+
+
+def relit(image: Tensor, offset: Tensor, gain: Tensor) -> Tensor:
+    """Under smooth maps of a signed offset and gain, so that the picture's own detail is kept and never redrawn."""
+    return torch.addcmul(image + offset, gain, image - 0.35)
+
+
 class ResidualBlock(nn.Module):
     """Two 3x3 convolutions added to their input."""
 
@@ -64,7 +74,7 @@ class TransformerBlock(nn.Module):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        if width % heads:
+        if heads < 1 or width % heads:
             raise ValueError(f"the last width ({width}) must be a multiple of heads ({heads})")
         self.heads = heads
         self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))

@@ -39,8 +39,8 @@ class ConvDenoiser(ModelMixin, ConfigMixin):
         out_channels: int = 3,
     ) -> None:
         super().__init__()
-        if len(widths) != len(depths) or in_channels < 9 or out_channels != 3:
-            raise ValueError("widths and depths must be equally long, in_channels at least 9, and out_channels 3")
+        if in_channels < 9 or out_channels != 3:
+            raise ValueError("in_channels must be at least 9, and out_channels 3")
         self.body = ConvUNet(6, widths, depths, heads)
         self.context = zeroed(nn.Conv2d(in_channels - 2, widths[0], 4, 2, padding=1))
         self.conv_out = zeroed(conv3(widths[0], 4 * (3 + _BASES)))

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import StochasticDepth
 
-from dl2g_plugin.archs.blocks import ResidualBlock, conv3, pad_to_multiple, stretch_colour, zeroed
+from dl2g_plugin.archs.blocks import ResidualBlock, conv3, night_features, pad_to_multiple, relit, zeroed
 from dl2g_plugin.archs.checkpoint_files import read_weights
 from dl2g_plugin.archs.cpu_paths import TokenLinear, by_strips
 from dl2g_plugin.archs.published import infer_config, renamed
@@ -142,16 +142,14 @@ class FGRNet(ModelMixin, ConfigMixin):
         return torch.cat([scene, flare_between(image, scene)], 1) if with_flare else scene
 
     def _corrected(self, image: Tensor) -> Tensor:
-        # Flare shows most in the shadows, which the root spreads out. The layouts are the quickest for each step.
-        inputs = stretch_colour(image.contiguous().clamp_min(0).sqrt() * 4 - 2)
+        inputs = night_features(image)  # Here and below, the layouts are the quickest for each step.
         features, _ = self.body(inputs.to(self.dtype).contiguous(memory_format=torch.channels_last))
         maps, gate = functional.pixel_shuffle(self.head(features).contiguous(), 2).float().split([6, 1], 1)
-        # Smooth maps of a signed offset and gain, so the picture's own detail is kept and never redrawn.
         offset, gain = (
             functional.interpolate(half.contiguous(memory_format=torch.channels_last), scale_factor=2, mode="bilinear")
             for half in (maps * (0.25 * torch.sigmoid(2 * gate))).chunk(2, 1)
         )
-        return torch.addcmul(image + offset, gain, image - 0.35)
+        return relit(image, offset, gain)
 
 
 def _conv_level_block(block: "partial[FGRBlock]", level: int, width: int, index: int) -> nn.Module:

@@ -10,7 +10,7 @@ from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dl2g_plugin.archs.blocks import stretch_colour, zeroed
+from dl2g_plugin.archs.blocks import night_features, relit, zeroed
 from dl2g_plugin.archs.unet import ConvUNet
 
 GHOST_SIZE = 128
@@ -46,8 +46,6 @@ class GhostNet(ModelMixin, ConfigMixin):
         size: int = GHOST_SIZE,
     ) -> None:
         super().__init__()
-        if len(widths) != len(depths):
-            raise ValueError("widths and depths must be equally long")
         self.body = ConvUNet(3 + len(_LINE_WIDTHS), widths, depths, heads)
         self.head = zeroed(nn.Conv2d(widths[0], 4 * 7, 1))
         if size <= 0 or size % self.body.multiple:
@@ -57,12 +55,12 @@ class GhostNet(ModelMixin, ConfigMixin):
         """`image` is Bx3xHxW sRGB in [0, 1], of any size."""
         square = _resized(image.float(), (self.config.size,) * 2)
         axes = ghost_axes(square)
-        inputs = torch.cat([stretch_colour(square.clamp_min(0).sqrt() * 4 - 2), 2 * axes], 1)
+        inputs = torch.cat([night_features(square), 2 * axes], 1)
         features, _ = self.body(inputs.to(self.dtype).contiguous(memory_format=torch.channels_last))
         maps, gate = functional.pixel_shuffle(self.head(features), 2).float().split([6, 1], 1)
         has_lamp = (2 * axes.amax((1, 2, 3), keepdim=True)).clamp(max=1)
         offset, gain = _resized(maps * (0.25 * has_lamp * torch.sigmoid(gate + 1)), image.shape[-2:]).chunk(2, 1)
-        return GhostEstimate(torch.addcmul(image + offset, gain, image - 0.35), gate)
+        return GhostEstimate(relit(image, offset, gain), gate)
 
 
 @torch.no_grad()

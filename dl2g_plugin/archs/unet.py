@@ -25,6 +25,8 @@ class ConvUNet(nn.Module):
         block: Callable[[int, int, int], nn.Module] = lambda level, width, index: ResidualBlock(width),
     ) -> None:
         super().__init__()
+        if not 0 < len(widths) == len(depths):
+            raise ValueError("widths and depths must be equally long, and not empty")
         self.multiple = stride * 2 ** (len(widths) - 1)
         self.stem = nn.Conv2d(in_channels, widths[0], stride + 2, stride, padding=1)
         self.encoder, self.decoder = (

@@ -10,7 +10,7 @@ from dl2g_plugin.imaging.colour import is_grey, to_float
 from dl2g_plugin.imaging.correction import Correction
 from dl2g_plugin.imaging.enlarging import SmoothChange
 from dl2g_plugin.photos.photo import Photo
-from dl2g_plugin.photos.profiles import add_levels, is_working_space, native_change
+from dl2g_plugin.photos.profiles import add_levels, is_wide_srgb, native_change
 
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 _ALPHA_WEIGHT = 1000  # More than any distance between colours, so that the nearest entry has the same alpha.
@@ -21,7 +21,7 @@ def corrected_pixels(photo: Photo, corrections: Iterable[Correction] | SmoothCha
     pixels, grey = photo.upright.copy(), is_grey(photo.view)
     icc = photo.icc
     if isinstance(corrections, SmoothChange):
-        if photo.mode == "RGB" and pixels.dtype == np.uint8 and not grey and is_working_space(icc):
+        if photo.mode == "RGB" and pixels.dtype == np.uint8 and not grey and is_wide_srgb(icc):
             # Taking every pixel to sRGB and back would be most of the work, so the small change is converted instead.
             reduced = cv2.resize(pixels, corrections.change.shape[1::-1], interpolation=cv2.INTER_AREA)
             native = SmoothChange.fit(to_float(reduced), native_change(reduced, corrections.change, icc))

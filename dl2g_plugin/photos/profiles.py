@@ -53,9 +53,10 @@ def render(colour: np.ndarray, icc: bytes | None) -> np.ndarray:
     return srgb
 
 
-def is_working_space(icc: bytes | None) -> bool:
-    """Whether the profile is an RGB one of curves and primaries, such as Display P3, and is not sRGB."""
-    return bool(icc and _to_srgb(icc, "RGB") and matrix_profile(icc))
+def is_wide_srgb(icc: bytes | None) -> bool:
+    """Whether the profile has other primaries than sRGB under a like curve, as Display P3 and Adobe RGB do."""
+    profile = matrix_profile(icc) if icc and _to_srgb(icc, "RGB") else None
+    return profile is not None and bool(0.19 < profile.curve.light[2**15] < 0.25)
 
 
 def add_levels(colour: np.ndarray, change: np.ndarray) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Option files from 0.2.0 that fine-tune the bundled LSDM name the denoiser that was bundled then."""
 
-from basicsr.utils import get_root_logger
 from diffusers import UNet2DModel
-from torch import Tensor, nn
+from torch import nn
+
+from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
 
-def bundled_weights_for(network: nn.Module, bundled: dict[str, Tensor]) -> dict[str, Tensor]:
-    """As much of today's bundled weights as such a network can take."""
-    if isinstance(network, UNet2DModel):
-        get_root_logger().warning("The bundled LSDM is a ConvDenoiser, so this UNet2DModel starts afresh.")
-        return network.state_dict()
-    return bundled
+def is_no_longer_bundled(network: nn.Module, source: str) -> bool:
+    """Whether `source` once had weights for such a network, which must now start afresh."""
+    return source == DEFAULT_MODEL and isinstance(network, UNet2DModel)

@@ -107,14 +107,15 @@ class Options(ModelOptions):
     @model_validator(mode="after")
     def _data_suits_the_model(self) -> "Options":
         eyeglasses = dict.fromkeys(("DEMModel", "LSDMModel", "GCRModel"), ("Flare", "Ghost"))
-        wrong = (eyeglasses | dict.fromkeys(("FGRNetModel", "GhostModel"), ("Glare",))).get(self.model_type, ())
+        # GhostNet needs the middle of a whole picture, which a crop has lost.
+        wrong = (eyeglasses | {"FGRNetModel": ("Glare",), "GhostModel": ("Glare", "Flare")}).get(self.model_type, ())
         for data in filter(None, (self.datasets.train, self.datasets.val)):
             if data["type"] in BY_TYPE and any(word in data["type"] for word in wrong):
                 raise ValueError(f"datasets:{data['phase']}:type: {self.model_type} cannot use a {data['type']}")
         made = self.datasets.train
         size = getattr(self.network_g, "size", GHOST_SIZE if self.model_type == "GhostModel" else PAPER_SIZE)
         # A night scene fills its picture, as a reduced photo does. The other datasets give crops.
-        if BY_TYPE.get(made["type"]) is NightOptions and made["gt_size"] != size:
+        if issubclass(BY_TYPE.get(made["type"], object), NightOptions) and made["gt_size"] != size:
             raise ValueError(f"datasets:train:gt_size is {made['gt_size']}, but network_g:size is {size}")
         return self
 

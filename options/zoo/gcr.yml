@@ -1,19 +1,23 @@
-# dl2g-small, run 4: GCR on what the finished DEM and LSDM produce.
+# dl2g-small, run 6: GCR on what the finished DEM and LSDM produce, with most weight on colour.
 _base_: [../gcr.yml, common.yml]
 name: zoo_gcr
 manual_seed: 3
 
 datasets:
   train:
-    inspector: experiments/zoo_dem
-    batch_size_per_gpu: 4
+    inspector: experiments/zoo_dem_wide
+    batch_size_per_gpu: 8
+    negatives: false
+    seed: 14
 
 path:
-  pretrain_network_dem: experiments/zoo_dem
-  pretrain_network_lsdm: experiments/zoo_lsdm
+  pretrain_network_dem: experiments/zoo_dem_wide
+  pretrain_network_lsdm: experiments/zoo_lsdm_sharp
 
 train:
-  total_iter: 1000
+  total_iter: 400
+  warmup_iter: 20
+  loss_weights: {rms: 0.5, l1: 0.5, edge: 0.5, colour: 2.0}
 
 val:
-  val_freq: 500
+  val_freq: 400

@@ -102,15 +102,16 @@ def test_a_smooth_change_leaves_16_bits_smooth(space):
     assert np.abs(np.diff(change * 65535, axis=1)).max() < 16
 
 
-@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize("space", [*SPACES.values(), (1.0, SPACES["P3"][1])], ids=[*SPACES, "linear"])
 def test_a_smooth_change_converted_at_its_own_size_matches_one_converted_at_every_pixel(tmp_path, space):
-    Image.fromarray(data.coffee()).save(tmp_path / "a.png", icc_profile=profile(*SPACES[space]))
+    Image.fromarray(data.coffee()).save(tmp_path / "a.png", icc_profile=profile(*space))
     photo = read_photo(tmp_path / "a.png")
     reduced = to_float(resize(photo.view, 128, 128))
     change = SmoothChange.fit(reduced, (reduced - 1) * reduced * np.linspace(0, 0.6, 128, dtype=np.float32)[:, None])
     quick, exact = (corrected_pixels(photo, edit).astype(int) for edit in (change, change.corrections(photo.view)))
     assert np.abs(exact - photo.pixels).mean() > 5
     assert np.abs(quick - exact).mean() < 0.7
+    assert np.percentile(np.abs(quick - exact), 99) <= 4
     assert np.abs((quick - exact).mean((0, 1))).max() < 0.3  # No cast.
 
 

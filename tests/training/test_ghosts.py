@@ -27,9 +27,12 @@ def test_the_starter_trains_and_exports_beside_an_fgrnet(capsys):
     ("override", "message"),
     [
         ("datasets:train:gt_size=256", "network_g:size is 128"),
+        ("datasets:train:type=SyntheticFlareDataset", "GhostModel cannot use a SyntheticFlareDataset"),
+        ("network_g:heads=0", "heads"),
+        ("network_g={widths: [], depths: []}", "widths and depths"),
         ("model_type=DEMModel", "cannot use a SyntheticGhostDataset"),
     ],
 )
-def test_data_that_does_not_suit_is_named(capsys, override, message):
+def test_an_unsuitable_option_is_named(capsys, override, message):
     assert basicsr.main([*STARTER, override]) != 0
     assert message in capsys.readouterr().err

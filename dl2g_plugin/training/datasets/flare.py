@@ -2,7 +2,7 @@
 
 import random
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from dl2g_plugin.photos.sources import DEMO
 from dl2g_plugin.synthesis.fields import pick
 from dl2g_plugin.synthesis.flare.augmentation import AUGMENTATIONS, compose
 from dl2g_plugin.synthesis.night.pairs import render_ghost_pair, render_night_pair
-from dl2g_plugin.training.datasets.options import NightOptions, PairedFlareOptions, TemplateOptions
+from dl2g_plugin.training.datasets.options import GhostOptions, NightOptions, PairedFlareOptions, TemplateOptions
 from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
 
 
@@ -49,8 +49,10 @@ class _Synthetic(Dataset):
 class SyntheticFlareDataset(_Synthetic):
     """Ordinary photos made into night scenes with lamps, seen through a dirty lens."""
 
+    options: ClassVar = NightOptions
+
     def __init__(self, opt: dict[str, Any]) -> None:
-        super().__init__(NightOptions.check(opt, "dataset"))
+        super().__init__(self.options.check(opt, "dataset"))
         self.backdrops = load_backdrops(self.files, self.opt["dataroot_panoramas"], self.opt["gt_size"])
 
     def __getitem__(self, index: int) -> Sample:
@@ -62,6 +64,8 @@ class SyntheticFlareDataset(_Synthetic):
 
 class SyntheticGhostDataset(SyntheticFlareDataset):
     """The same night scenes, with and without a lens's ghosts."""
+
+    options: ClassVar = GhostOptions
 
     def __getitem__(self, index: int) -> Sample:
         rng = self.generator(index)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from dl2g_plugin.archs.ghost_net import GHOST_SIZE
 from dl2g_plugin.training.schema import Location, Section
 from dl2g_plugin.zoo.catalogue import DEFAULT_MODEL
 
@@ -43,6 +44,10 @@ class SyntheticOptions(MadeOptions):
 class NightOptions(MadeOptions):
     gt_size: int = Field(default=256, ge=32, description="The side of a pair.")
     dataroot_panoramas: Location | None = Field(default=None, description="A folder of .hdr panoramas, as more scenes.")
+
+
+class GhostOptions(NightOptions):
+    gt_size: int = Field(default=GHOST_SIZE, ge=32, description="The side of a pair.")
 
 
 class TemplateSource(Section):
@@ -91,7 +96,7 @@ BY_TYPE: dict[str, type[DatasetOptions]] = {
     "SyntheticGlareDataset": SyntheticOptions,
     "PairedGlareDataset": PairedOptions,
     "SyntheticFlareDataset": NightOptions,
-    "SyntheticGhostDataset": NightOptions,
+    "SyntheticGhostDataset": GhostOptions,
     "FlareTemplateDataset": TemplateOptions,
     "PairedFlareDataset": PairedFlareOptions,
     "PairedImageDataset": BasicSRPairedOptions,

@@ -16,13 +16,12 @@ from torch import Tensor, nn
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training.checkpoints import write_checkpoint
 from dl2g_plugin.training.datasets.samples import Sample, Seeded
-from dl2g_plugin.training.migrations import bundled_weights_for
+from dl2g_plugin.training.migrations import is_no_longer_bundled
 from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
 from dl2g_plugin.training.options import ModelOptions, Paths, Validation
 from dl2g_plugin.training.schema import construct, entries, require_known
 from dl2g_plugin.training.stored import NETWORKS, load_weights
 from dl2g_plugin.training.validation import Validator
-from dl2g_plugin.zoo.catalogue import CATALOGUE
 
 _SCALER_PATIENCE = 50
 _NEW_RUN = "start a run of another name from its weights, with path:pretrain_network_g"
@@ -91,9 +90,10 @@ class StageModel(BaseModel):
 
     def _load_pretrained(self, paths: dict[str, Any]) -> None:
         source, own = paths["pretrain_network_g"], self.net_g.state_dict()
+        if is_no_longer_bundled(self.net_g, source):
+            get_root_logger().warning(f"The LSDM of {source} is a ConvDenoiser, so this UNet2DModel starts afresh.")
+            return
         stored = load_weights(source, self.stage, paths["param_key_g"])
-        if source in CATALOGUE:
-            stored = bundled_weights_for(self.net_g, stored)
         fitting = {key: stored[key] for key in own if getattr(stored.get(key), "shape", None) == own[key].shape}
         misfits = sorted((own.keys() | stored.keys()) - fitting.keys())
         if misfits and (paths["strict_load_g"] or not fitting):
