@@ -11,7 +11,7 @@ from dl2g_plugin.archs.dem import EYEWEAR, DEMOutput
 EditRegion = Literal["glare", "lenses", "all"]
 
 GLARE_THRESHOLD = 0.5
-LOST_THRESHOLD = 0.5
+LOST_THRESHOLD = 0.3  # An invented iris that nobody checks is worse than a needless check.
 _SURE_OF_GLASSES = 0.97  # Nearly all training faces wear glasses, so an even chance means a bare face.
 _BLOWN = 0.95
 _VISIBLE_CHANGE = 12 / 255

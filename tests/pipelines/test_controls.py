@@ -32,20 +32,20 @@ def test_subtract_only_darkens_and_leaves_a_hidden_eye_alone(pipe, pair, glared)
     assert (result <= pair.input).all()
     assert psnr(result.astype(np.uint8), pair.target) > psnr(pair.input, pair.target) + 2
     assert np.array_equal(result, run(pipe, pair.input, seed=1, mode="subtract")[0])
-    _, (face,) = run(pipe, glared(45).input, mode="subtract")
+    _, (face,) = run(pipe, glared(9).input, mode="subtract")
     lost = face.lost_mask > 0.5
     assert lost.any() and np.array_equal(face.gcr[lost], face.input[lost])
     assert face.shares.invented == 0 < face.shares.glare
 
 
 def test_detect_measures_and_changes_nothing(pipe, glared):
-    photo = glared(45).input
+    photo = glared(9).input
     result, (face,) = run(pipe, photo, mode="detect")
     assert np.array_equal(result, photo)
     assert (face.correction, face.shares) == (None, run(pipe, photo)[1][0].shares)
 
 
-@pytest.mark.parametrize(("seed", "hidden"), [(0, False), (1, False), (22, True), (45, True), (58, True)])
+@pytest.mark.parametrize(("seed", "hidden"), [(0, False), (1, False), (9, True), (15, True), (35, True)])
 def test_a_hidden_iris_is_sent_to_review(pipe, eyes, glared, seed, hidden):
     pair = glared(seed)
     assert EyeShares.measure(eyes, pair.glare > 0, pair.lost > 0).needs_review == hidden
