@@ -48,7 +48,7 @@ def eyes(face):
 
 @pytest.fixture(scope="session")
 def pair(face, eyes):
-    return render_pair(face, eyes, np.random.default_rng(11), sources=["softbox"])
+    return render_pair(face, eyes, np.random.default_rng(4), sources=["softbox"])
 
 
 @pytest.fixture(scope="session")

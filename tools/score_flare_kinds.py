@@ -47,7 +47,8 @@ def main() -> None:
             scores[kind].append([psnr(image, target), psnr(result, target)])
             shown[kind].append(np.vstack([image, result]))
     for kind, rows in scores.items():
-        print(f"{kind}, {COUNT} pairs:", " to ".join(f"{value:.2f} dB" for value in np.mean(rows, 0)))
+        means = " to ".join(f"{value:.2f} dB" for value in np.mean(rows, 0))
+        print(f"{kind}, {COUNT} pairs: {means}; {(np.diff(rows) > 2).sum()} gain over 2 dB")
     if args.sheet:
         Image.fromarray(np.vstack([np.hstack(pictures[:7]) for pictures in shown.values()])).save(args.sheet)
 

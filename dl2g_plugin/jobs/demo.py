@@ -18,7 +18,7 @@ from dl2g_plugin.synthesis.night.pairs import render_night_pair
 from dl2g_plugin.synthesis.night.scenery import Backdrops
 from dl2g_plugin.zoo.catalogue import DEFAULT_FLARE_MODEL, DEFAULT_MODEL
 
-_SEEDS = (20, 15, 17)  # Chosen for glare that is plain to see.
+_SEEDS = (63, 48, 6)  # Chosen for glare that is plain to see.
 _FLARE_SEEDS = (17, 22, 39)  # Likewise.
 _SIDE = 320
 

@@ -11,7 +11,7 @@ datasets:
     num_samples: 128
 
 train:
-  total_iter: 11000
+  total_iter: 14100
   ema_decay: 0.997
   scheduler: {type: LinearDecayLR, hold: 0.4}
 

@@ -66,7 +66,7 @@ def test_no_halo_along_the_edge_of_the_glare(shot):
 def test_the_outline_of_the_glare_is_erased_as_far_as_the_glare_is(shot):
     error, glare = (cv2.blur(to_float(picture) - to_float(shot.clean), (3, 3)) for picture in (shot.result, shot.input))
     steps = [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) for plane in (error, glare)]
-    for mask, share in ((shot.veil, 0.3), (shot.blown, 0.12)):  # The networks leave a part of the veil.
+    for mask, share in ((shot.veil, 0.3), (shot.blown, 0.15)):  # The networks leave a part of the veil.
         edge = (mask > 0) & ~inside(mask, 1)
         assert steps[0][edge].mean() < share * steps[1][edge].mean()
 

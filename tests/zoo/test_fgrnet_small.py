@@ -41,6 +41,16 @@ def test_a_photo_without_flare_is_all_but_unchanged(flare_pipe, photo):
     assert psnr(np.asarray(flare_pipe(photo()).images[0]), photo()) >= 45
 
 
+def test_a_violet_ghost_across_from_a_lamp_fades(flare_pipe):
+    light = to_linear(data.coffee()) * 0.04
+    y, x = np.mgrid[:400, :600].astype(np.float32)
+    distance = np.hypot(x - 150, y - 100)
+    light += (8 * (distance < 12) + 0.3 * np.exp(-distance / 14))[..., None]
+    discs = sum(np.clip((radius - np.hypot(x - 3 * at, y - 2 * at)) / 4, 0, 1) for at, radius in ((120, 45), (150, 25)))
+    clean, haunted = (to_uint8(to_srgb(light + discs[..., None] * tint)) for tint in (0, np.array([0.06, 0.02, 0.2])))
+    assert psnr(np.asarray(flare_pipe(haunted).images[0]), clean) > psnr(haunted, clean) + 3
+
+
 def test_the_command_uses_it_by_default(flare_pipe, night, tmp_path):
     Image.fromarray(night[1]).save(tmp_path / "night.png")
     assert dl2g.main(["deflare", str(tmp_path / "night.png"), "-o", str(tmp_path / "out")]) == 0
