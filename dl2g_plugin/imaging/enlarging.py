@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
 
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.correction import Correction
@@ -44,9 +45,11 @@ class SmoothChange:
         for rows in row_strips(height, width):
             strip, here = photo[rows], places[rows]
             first, end = int(here[0]), min(int(here[-1]) + 1, last) + 1
-            # As a matrix product, interpolating between the maps' rows takes one pass.
+            # As a matrix product, interpolating between the maps' rows takes one pass. NumPy's would start
+            # threads of its own, which go on spinning while the network runs.
             weights = (1 - np.abs(here[:, None] - np.arange(first, end))).clip(0).astype(np.float32)
-            offset, delta = ((weights @ plane[first:end]).reshape(strip.shape) for plane in maps)
+            products = (torch.from_numpy(weights) @ torch.from_numpy(plane[first:end]).float() for plane in maps)
+            offset, delta = (product.numpy().reshape(strip.shape) for product in products)
             delta *= strip if strip.dtype == np.uint8 else to_float(strip)
             delta += offset
             yield Correction(0, rows.start, delta)
