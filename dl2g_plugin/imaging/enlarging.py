@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
 
 from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.imaging.correction import Correction
@@ -37,6 +36,8 @@ class SmoothChange:
 
     def corrections(self, photo: np.ndarray) -> Iterator[Correction]:
         """The photo's corrections, a strip at a time so that memory does not grow with it."""
+        import torch  # File handling imports this module, and needs no torch otherwise.
+
         height, width = photo.shape[:2]
         slope = self.slope / 255 if photo.dtype == np.uint8 else self.slope
         maps = [cv2.resize(plane, (width, len(plane))).reshape(len(plane), -1) for plane in (self.offset, slope)]

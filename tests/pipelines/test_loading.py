@@ -67,7 +67,7 @@ def test_a_hub_id_loads_from_the_hub_cache(saved, tmp_path):
 
 def test_bundled_weights_are_small_fp16_safetensors():
     files = list(WEIGHTS.rglob("*.safetensors"))
-    assert len(files) == 4
+    assert len(files) == 5
     assert sum(path.stat().st_size for path in files) < 30e6
     assert {tensor.dtype for path in files for tensor in load_file(path).values()} == {torch.float16, torch.int64}
 

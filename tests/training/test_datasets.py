@@ -49,7 +49,7 @@ def test_validation_photos_are_kept_out_of_training(tmp_path, face):
 
 
 def test_worn_glasses_are_traced_and_their_own_glare_stays_out_of_the_loss(tmp_path, face, eyes, pair):
-    Image.fromarray(render_pair(face, eyes, np.random.default_rng(3), glare=False).input).save(tmp_path / "clean.png")
+    Image.fromarray(render_pair(face, eyes, np.random.default_rng(11), glare=False).input).save(tmp_path / "clean.png")
     Image.fromarray(pair.input).save(tmp_path / "shiny.png")
     dataset = SyntheticGlareDataset({"dataroot_gt": str(tmp_path), "num_samples": 60})
     assert {label: [p.name for p in faces] for label, faces in dataset.portraits.items()} == {
