@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dl2g_plugin.pipelines.flare import FlarePipeline
     from dl2g_plugin.schedulers.patch_averaging import PatchAveragingScheduler
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["DEM", "GCR", "DL2GPipeline", "FGRNet", "FlarePipeline", "GhostNet", "PatchAveragingScheduler", "register"]
 
 _MODULES = {

@@ -18,6 +18,7 @@ from dl2g_plugin.metrics.ssim import ssim
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
 
 LEFT_OUT = {"DEM": ("lsdm", "gcr"), "DEM + GCR": ("lsdm",), "DEM + LSDM": ("gcr",), "All stages": ()}
+TWO_PASSES = "DEM, and again on the mirror image"
 CURVE = [(1, 64), (1, 48), (1, 16), (2, 48), (4, 48)]  # Steps and stride.
 LAYOUT = BandLayout()
 FROM_EYES = [
@@ -34,6 +35,12 @@ def scores(result: np.ndarray, target: np.ndarray, masks: np.ndarray) -> list[fl
     return [psnr(result, target, lens), ssim(result, target, lens), on_lenses, colour, on_eyes]
 
 
+def with_mirrored_pass(pipeline: DL2GPipeline, images: list[np.ndarray], results: list[np.ndarray]) -> list[np.ndarray]:
+    """`results` averaged with those for the mirror images: what DEM alone can do in the time of all three stages."""
+    others = pipeline([np.fliplr(image).copy() for image in images], aligned=True, output_type="np").images
+    return [to_uint8((result / 255 + np.fliplr(other)) / 2) for result, other in zip(results, others, strict=True)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faces")
@@ -41,10 +48,12 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=150)
     parser.add_argument("--labels", action="append", default=[])
     parser.add_argument("--curve", action="store_true", help="vary the steps and the stride instead of the stages")
+    parser.add_argument("--hidden-eyes", action="store_true", help="aim the glare of every pair at an eye")
     parser.add_argument("--sheet", type=Path, help="a picture to write, of the pairs with a hidden eye")
     args = parser.parse_args()
 
     options = {"eyewear_labels": args.labels, "num_samples": args.count, "negatives": False, "seed": 2027}
+    options |= {"hidden_eyes": 1} if args.hidden_eyes else {}
     samples = SyntheticGlareDataset({"dataroot_gt": args.faces, **options})
     pairs = [[to_uint8(sample[key].permute(1, 2, 0).numpy()) for key in ("lq", "gt", "masks")] for sample in samples]
     if args.curve:
@@ -60,11 +69,14 @@ def main() -> None:
         output = pipeline(results["Untouched input"], aligned=True, num_inference_steps=steps, generator=noise)
         seconds[name] = (time.process_time() - start) / len(pairs)
         results[name] = [np.asarray(image) for image in output.images]
+        if name == "DEM":
+            results[TWO_PASSES] = with_mirrored_pass(pipeline, results["Untouched input"], results[name])
+            seconds[TWO_PASSES] = (time.process_time() - start) / len(pairs)
 
     print("| | PSNR | SSIM | LPIPS | CIEDE2000 | LPIPS, hidden eyes | CPU ms |")
     for name, images in results.items():
         rows = np.array([scores(image, target, masks) for image, (_, target, masks) in zip(images, pairs, strict=True)])
-        means = np.ma.masked_invalid(rows).mean(0)
+        means = np.ma.masked_invalid(rows).mean(0).filled(np.nan)
         print(
             f"| {name} |", "{:.2f} | {:.4f} | {:.4f} | {:.3f} | {:.4f}".format(*means), f"| {seconds[name] * 1e3:.0f} |"
         )

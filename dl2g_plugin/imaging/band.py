@@ -44,9 +44,9 @@ def face_to_image(eyes: np.ndarray) -> np.ndarray:
     return np.array([[across, -down, x], [down, across, y], [0, 0, 1]])
 
 
-def between(source_eyes: np.ndarray, target_eyes: np.ndarray) -> np.ndarray:
-    """The 3x3 similarity that moves one pair of eyes onto another."""
-    return face_to_image(target_eyes) @ np.linalg.inv(face_to_image(source_eyes))
+def between(source_eyes: np.ndarray, target_eyes: np.ndarray, stretch: float = 1.0) -> np.ndarray:
+    """The 3x3 matrix that moves one pair of eyes onto another, and makes the face `stretch` times as tall."""
+    return face_to_image(target_eyes) * [1, stretch, 1] @ np.linalg.inv(face_to_image(source_eyes))
 
 
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -54,14 +54,14 @@ def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 
-def cut_band(photo: np.ndarray, eyes: np.ndarray, layout: BandLayout) -> np.ndarray:
+def cut_band(photo: np.ndarray, eyes: np.ndarray, layout: BandLayout, stretch: float = 1.0) -> np.ndarray:
     """The eye band of a photo, in the photo's dtype. What lies beyond the photo repeats its edge."""
     # Warping does not average, so a large face is warped at about its own size and then reduced.
     factor = max(1, math.ceil(eye_distance(eyes) / layout.eye_distance - 0.25))
     large = layout.resized(layout.width * factor, layout.height * factor)
     band = cv2.warpAffine(
         photo,
-        between(eyes, large.eyes)[:2],
+        between(eyes, large.eyes, stretch)[:2],
         (large.width, large.height),
         flags=cv2.INTER_CUBIC if factor < 3 else cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,

@@ -21,6 +21,11 @@ def edge_error(error: Tensor) -> Tensor:
     return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
 
 
+def detail_error(error: Tensor) -> Tensor:
+    """RMS of the error's gradients. Unlike `edge_error` it minds a few specks left over more than much grain."""
+    return (root_mean_square(error.diff(dim=2)) + root_mean_square(error.diff(dim=3))) / 2
+
+
 def colour_error(error: Tensor) -> Tensor:
     """The error's departure from grey. A leftover tint is faint in numbers and plain to the eye."""
     return root_mean_square(error - error.mean(1, keepdim=True))
@@ -43,6 +48,7 @@ IMAGE_LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
     "mse": lambda error: error.square().mean(),
     "l1": lambda error: error.abs().mean(),
     "edge": edge_error,
+    "detail": detail_error,
     "colour": colour_error,
 }
 
@@ -51,4 +57,4 @@ def image_losses(error: Tensor) -> dict[str, Tensor]:
     return {name: loss(error) for name, loss in IMAGE_LOSSES.items()}
 
 
-IMAGE_LOSS_WEIGHTS = {"rms": 1.0, "mse": 0.0, "l1": 1.0, "edge": 0.5, "colour": 1.0}
+IMAGE_LOSS_WEIGHTS = {"rms": 1.0, "mse": 0.0, "l1": 1.0, "edge": 0.5, "detail": 0.0, "colour": 1.0}

@@ -44,3 +44,21 @@ def test_a_training_state_resumes_under_its_option_file(stored):
     assert basicsr.main(["train", "-opt", str(stored / "options.yml"), "--force_yml", resume]) == 0
     assert "Resuming from iteration 2" in Path("experiments/stored/train.log").read_text()
     assert torch.load("experiments/stored/training_states/4.state")["optimizers"][0]["state"][0]["step"] == 4
+
+
+def test_the_networks_that_came_with_0_3_give_the_same_pictures():
+    stored = Path(__file__).with_name("v1_0.3")
+    image = np.linspace(0.2, 0.8, 8 * 8 * 3).reshape(8, 8, 3)
+    image[1, 1:3] = 1
+    (result,) = DL2GPipeline.from_pretrained(stored / "pipeline")(image, aligned=True, output_type="np").images
+    np.testing.assert_allclose(result, np.load(stored / "output.npy"), atol=0.005)
+    assert np.abs(result - image).max() > 0.03
+
+    night = np.full((32, 32, 3), 0.2)
+    night[4:8, 4:8] = 1
+    with_ghosts, without = (
+        FlarePipeline.from_pretrained(stored / "flare_pipeline", **left_out)(night, output_type="np").images[0]
+        for left_out in ({}, {"ghosts": None})
+    )
+    np.testing.assert_allclose(with_ghosts, np.load(stored / "flare_output.npy"), atol=0.005)
+    assert np.abs(with_ghosts - without).max() > 0.03

@@ -40,6 +40,12 @@ def test_masks_describe_the_difference(band):
     assert 0.2 < np.mean([pair.lost.any() for pair in pairs]) < 0.9
 
 
+def test_light_that_is_aimed_at_an_eye_hides_an_iris(band):
+    columns, rows = LAYOUT.eyes.round().astype(int).T
+    hidden = [render(band, seed, hide_an_eye=True).lost[rows, columns].sum() for seed in range(40)]
+    assert np.mean(np.equal(hidden, 1)) > 0.6
+
+
 def test_light_is_added_in_linear_space_so_that_dark_pixels_rise_most():
     stripes = np.full((80, 160, 3), 20, np.uint8)
     stripes[:, np.arange(160) // 8 % 2 == 0] = 170

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,9 @@ from PIL import Image
 
 import dl2g_plugin
 from dl2g_plugin.errors import InputError
+from dl2g_plugin.imaging.colour import to_uint8
 from dl2g_plugin.photos.portraits import read_labels
+from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
 from dl2g_plugin.training.datasets.sampler import step_batches
@@ -31,6 +35,28 @@ def test_samples_depend_on_their_index_alone_and_include_negatives():
     assert 3 < len(negatives) < 25
     assert not any(sample["masks"][1:].any() for sample in negatives)
     assert all(bool(sample["eyewear"]) == sample["masks"][0].any() for sample in samples)
+
+
+@pytest.mark.parametrize(("tight", "shape"), [(False, (80, 160)), (True, (48, 128))])
+def test_hidden_eyes_are_lost_and_a_tight_band_keeps_the_lenses(tight, shape):
+    options = {"dataroot_gt": "demo", "num_samples": 30, "negatives": False, "tight": tight}
+    usual, hidden = (list(SyntheticGlareDataset(options | {"hidden_eyes": share})) for share in (0, 1))
+    assert {plane.shape[1:] for sample in hidden for plane in sample.values() if plane.ndim} == {shape}
+    assert np.mean([sample["masks"][0].sum() for sample in usual]) > 0.6 * 56**2 * 0.8
+    lost = [np.mean([sample["masks"][2].sum() > 10 for sample in samples]) for samples in (usual, hidden)]
+    assert lost[0] < 0.7 < 0.85 < lost[1]
+
+
+def test_real_lenses_stay_on_their_outlines_when_the_face_is_stretched(tmp_path, face, eyes):
+    worn = render_pair(face, eyes, np.random.default_rng(11), glare=False)
+    Image.fromarray(worn.input).save(tmp_path / "clean.png")
+    dataset = SyntheticGlareDataset({"dataroot_gt": str(tmp_path), "num_samples": 12, "tight": True})
+    (portrait,) = dataset.portraits["faint"]
+    painted = FaceCanvas(portrait.image.shape, portrait.eyes).fill(portrait.lenses)
+    dataset.portraits["faint"] = [replace(portrait, image=np.dstack([to_uint8(painted * 0.8)] * 3))]
+    for sample in dataset:
+        bright, lens = sample["gt"][1] > sample["gt"][1].max() / 2.2, sample["masks"][0] > 0.5
+        assert (bright & lens).sum() > 0.93 * (bright | lens).sum()
 
 
 def test_validation_photos_are_kept_out_of_training(tmp_path, face):

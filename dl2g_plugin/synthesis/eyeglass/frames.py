@@ -118,7 +118,7 @@ def _look_through(
     shrink = rng.triangular(-0.08, 0.03, 0.2)
     tint = rng.uniform(0.85, 1.0) * np.array([1, 0.99, 0.9]) ** rng.random()
     if rng.random() < 0.1:
-        tint = tint * rng.uniform(0.42, 1) * rng.uniform([0.8, 0.6, 0.55], 1)
+        tint = tint * rng.uniform(0.3, 1) * rng.uniform([0.8, 0.6, 0.55], 1)
     cut_in = rng.uniform(0.5, 3) * (rng.random() < 0.3)  # A minus lens shows what is beside the head.
     result = face.copy()
     for lens in lenses:

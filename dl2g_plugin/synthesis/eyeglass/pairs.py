@@ -10,7 +10,7 @@ from dl2g_plugin.imaging.colour import to_linear
 from dl2g_plugin.synthesis.camera import Camera
 from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas
 from dl2g_plugin.synthesis.eyeglass.frames import random_lenses, wear_glasses
-from dl2g_plugin.synthesis.eyeglass.reflection import reflect
+from dl2g_plugin.synthesis.eyeglass.reflection import over_an_eye, reflect
 from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.fields import blur, log_uniform, luminance, per_channel
 
@@ -40,6 +40,7 @@ def render_pair(
     glare: bool = True,
     surroundings: Surroundings | None = None,
     sources: Sequence[str] | None = None,
+    hide_an_eye: bool = False,
 ) -> GlarePair:
     """Photograph a face with and without reflections in its glasses.
 
@@ -52,6 +53,7 @@ def render_pair(
         glare: `False` makes a negative, whose input equals its target.
         surroundings: Panoramas and photos to reflect, besides the built-in sources.
         sources: The names in `SOURCES` to draw from; by default all but the `UNSEEN`.
+        hide_an_eye: Add a light that burns out an iris or a whole eye.
     """
     canvas = FaceCanvas(photo.shape, eyes)
     face = to_linear(photo)
@@ -68,10 +70,12 @@ def render_pair(
 
     for _ in range(_TRIES):
         added = reflect(canvas, lenses, surroundings or Surroundings(), rng, sources)
+        if hide_an_eye:
+            added = added * rng.random() ** 2 + over_an_eye(canvas, rng)
         added *= per_channel(lens * float(light.mean()))
         if np.square(np.minimum(added, 0.5)).sum() > _FAINTEST * canvas.scale**2:
             break
-    added = blur(added, rng.uniform(0.25, 0.7))
+    added = blur(added, rng.triangular(0.1, 0.3, 0.7))
     if rng.random() < 0.4:  # Bloom arises in the camera, so it spills over the frame.
         added += blur(added, canvas.scale * log_uniform(rng, 0.015, 0.05)) * rng.uniform(0.03, 0.2)
     shiny = camera.develop(_lit(face, added, rng))

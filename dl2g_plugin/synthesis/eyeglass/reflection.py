@@ -11,8 +11,8 @@ from dl2g_plugin.synthesis.fields import blur, colourise, fractal_noise, log_uni
 
 # Relative linear reflectance head on, and at a slant, where an interference coating's colour drifts.
 _COATINGS = {
-    ((1, 1, 1), (1, 1, 1)): 5.0,  # Bare.
-    ((0.72, 0.85, 1), (0.85, 0.9, 1)): 1.6,  # Bare, under sky or a screen.
+    ((1, 1, 1), (1, 1, 1)): 8.0,  # Bare.
+    ((0.72, 0.85, 1), (0.85, 0.9, 1)): 2.2,  # Bare, under sky or a screen.
     ((0.28, 1, 0.42), (0.45, 0.9, 0.8)): 1.5,  # Green.
     ((0.65, 1, 0.3), (0.9, 0.9, 0.5)): 0.6,  # Gold-green.
     ((0.2, 0.9, 0.9), (0.5, 0.55, 1)): 0.7,  # Cyan.
@@ -71,8 +71,27 @@ def reflect(
             reflected *= per_channel(np.exp(fractal_noise(rng, x.shape, 6) * 0.3))
         light[window] = reflected
     if sources is None and rng.random() < 0.18:
-        light += colourise(_along_the_rim(canvas, lenses, rng), coating[1])
+        light = light * (rng.random() < 0.7) + colourise(_along_the_rim(canvas, lenses, rng), coating[1])
     return light
+
+
+def over_an_eye(canvas: FaceCanvas, rng: np.random.Generator) -> np.ndarray:
+    """HxWx3 light, as from `reflect`, that lies on one eye. The other lens shows it elsewhere, or not at all."""
+    radius, squareness, ragged = log_uniform(rng, 0.04, 0.2), log_uniform(rng, 2, 6), rng.uniform(0, 0.2)
+    half_sides = radius * np.array([log_uniform(rng, 0.9, 1.8), log_uniform(rng, 0.7, 1.2)])
+    softness, glow, side = log_uniform(rng, 0.1, 1.0), log_uniform(rng, 0.02, 0.4), rng.choice([-0.5, 0.5])
+    centres = [(side, 0) + rng.normal(0, 0.3, 2) * half_sides]
+    if rng.random() < 0.45:
+        centres.append(centres[0] + (-2 * side, 0) + rng.normal(0, [0.28, 0.1]))
+    light = np.zeros(canvas.shape, np.float32)
+    for centre in centres:
+        window, x, y = canvas.around(centre + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * 0.9)
+        if x.size:
+            across, down = np.abs(x - centre[0]) / half_sides[0], np.abs(y - centre[1]) / half_sides[1]
+            reach = (across**squareness + down**squareness) ** (1 / squareness)
+            core = np.clip((1 - reach + fractal_noise(rng, x.shape, 12) * ragged) / softness + 0.5, 0, 1)
+            light[window] += core**2 + glow * np.exp(-np.minimum(reach, 30))
+    return colourise(light * log_uniform(rng, 1, 5), _coating(rng)[0].clip(0.05) ** 0.5)
 
 
 def _coating(rng: np.random.Generator) -> np.ndarray:
@@ -87,7 +106,7 @@ def _coating(rng: np.random.Generator) -> np.ndarray:
 
 def _along_the_rim(canvas: FaceCanvas, lenses: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """A source at the edge of the lens's view, of which only a crescent shows."""
-    offset = rng.normal([0, 0.03], [0.08, 0.07])
+    offset = rng.normal([0, 0.04], [0.08, 0.06])
     crescent = blur(1 - canvas.shifted(canvas.fill(lenses), offset), canvas.scale * log_uniform(rng, 0.005, 0.03))
     broken = np.clip(smooth_noise(rng, canvas.shape, 3 * canvas.shape[1] / canvas.scale) + 0.3, 0, 1)
     return crescent * broken * log_uniform(rng, 0.1, 1)

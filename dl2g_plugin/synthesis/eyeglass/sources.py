@@ -14,7 +14,7 @@ from dl2g_plugin.imaging.colour import to_linear
 from dl2g_plugin.synthesis.fields import blur, fractal_noise, log_uniform, luminance, per_channel, smooth_noise
 
 SPAN = 2.0
-_FINE = ("spots", "ring", "tubes", "filaments", "strokes", "glitter", "lifted")  # Defocus would ruin these.
+_FINE = ("spots", "ring", "tubes", "filaments", "strokes", "glitter", "glints", "lifted")  # Defocus would ruin these.
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,19 @@ class Painter:
         rng = self.rng
         grains = smooth_noise(rng, self.shape, rng.uniform(28, 75), log_uniform(rng, 0.6, 1.6))
         return np.clip(grains + self.glow() * 2.5 - rng.uniform(2.2, 3.4), 0, 1.5) * np.clip(self.glow() * 4, 0, 1)
+
+    def glints(self) -> np.ndarray:
+        """Specks and dashes, finer than a pixel and far brighter than skin: sunlit edges, and lamps across a hall."""
+        rng, sheet = self.rng, np.zeros((3 * self.size,) * 2, np.uint8)
+        count, length = round(log_uniform(rng, 2, 30)), log_uniform(rng, 0.02, 0.6)
+        starts = self._place() + rng.normal(0, 1, (count, 2)) * rng.uniform(0.1, [0.5, 0.3])
+        angles = rng.uniform(0, np.pi) + rng.normal(0, log_uniform(rng, 0.03, 0.8), count)
+        steps = np.stack([np.cos(angles), np.sin(angles)], 1) * rng.uniform(0.3, 1, (count, 1)) * length / count**0.3
+        lines = (np.stack([starts - steps, starts + steps], 1) + SPAN) * (3 / self.pixel)
+        width = max(1, round(log_uniform(rng, 0.02, 0.08) * 3 / self.pixel))
+        for start, end in lines.round().astype(int).tolist():
+            cv2.line(sheet, start, end, int(rng.integers(70, 256)), width)
+        return cv2.resize(sheet, self.shape, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 
     def flash(self) -> np.ndarray:
         """A flash on a smeared lens: a blown point in a glow, often drawn out along the smear."""
@@ -247,7 +260,7 @@ class Painter:
             x, y = self._placed()
             shadow = 1 - 0.9 * self._box(x, y - 1, rng.uniform(0.04, 0.25), 1.1)
             radiance = radiance * (shadow if radiance.ndim == 2 else per_channel(shadow))
-        defocus = log_uniform(rng, 0.004, 0.04 if name in _FINE else 0.09)
+        defocus = log_uniform(rng, 0.003, 0.03 if name in _FINE else 0.09)
         radiance = blur(radiance, defocus / self.pixel) * log_uniform(rng, *source.strength)
         return per_channel(radiance) if radiance.ndim == 2 else radiance
 
@@ -266,9 +279,10 @@ SOURCES = {
     "ring": Source(Painter.ring, 0.25, (0.15, 2.5)),
     "spots": Source(Painter.spots, 1.3, (0.4, 8)),
     "tubes": Source(Painter.tubes, 0.7, (0.15, 2.5)),
-    "filaments": Source(Painter.filaments, 0.6, (0.15, 2.0)),
-    "strokes": Source(Painter.strokes, 1.2, (0.1, 1.6)),
-    "glitter": Source(Painter.glitter, 1.2, (0.15, 2.5)),
+    "filaments": Source(Painter.filaments, 0.7, (0.25, 2.5)),
+    "strokes": Source(Painter.strokes, 1.2, (0.2, 2.0)),
+    "glitter": Source(Painter.glitter, 1.3, (0.25, 3.0)),
+    "glints": Source(Painter.glints, 2.2, (0.3, 3.0)),
     "flash": Source(Painter.flash, 0.9, (0.6, 5)),
     "sky": Source(Painter.sky, 1.2, (0.04, 0.6)),
     "patches": Source(Painter.patches, 2.2, (0.08, 1.6)),

@@ -13,6 +13,7 @@ from dl2g_plugin.synthesis.flare.templates import fade_out
 from dl2g_plugin.synthesis.night.lamps import Lamp
 
 _TEMPLATES = 200  # Each takes as long to render as several pairs, so they are kept and reused.
+_GHOST_TEMPLATES = 1000  # Ghosts differ far more from one another.
 _SIDE = 256
 _GHOST_SOURCE = 0.55
 
@@ -53,5 +54,6 @@ def ghosts(rng: np.random.Generator, lamp: np.ndarray, size: int, stretch: float
     """A lens's ghosts, on the line from the point `lamp` through the middle of the picture, widened by `stretch`."""
     x, y = (lamp - 0.5) / [stretch, 1]
     span = float(np.clip(2 * math.hypot(x, y) / _GHOST_SOURCE, 0.7, 2))
-    placed = _placed(_ghosts(int(rng.integers(_TEMPLATES))), np.full(2, 0.5), -math.atan2(y, x), span, size, stretch)
+    template = _ghosts(int(rng.integers(_GHOST_TEMPLATES)))
+    placed = _placed(template, np.full(2, 0.5), -math.atan2(y, x), span, size, stretch)
     return placed * log_uniform(rng, 0.2, 1.2)

@@ -1,5 +1,6 @@
 """Eye bands with synthetic glare, made on demand from a folder of faces."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from torch.utils.data import Dataset
 from dl2g_plugin.archs.dem import EYEWEAR
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.imaging.band import BandLayout, between, cut_band, face_to_image, resize, scored_region, transform
-from dl2g_plugin.imaging.colour import to_float, to_uint8
+from dl2g_plugin.imaging.colour import to_float
 from dl2g_plugin.photos.inspection import inspect
 from dl2g_plugin.photos.portraits import Portrait, face_files, load_portrait, read_labels
 from dl2g_plugin.photos.scenes import load_surroundings
@@ -24,6 +25,7 @@ from dl2g_plugin.synthesis.eyeglass.canvas import FaceCanvas, offset_outline
 from dl2g_plugin.synthesis.eyeglass.pairs import render_pair
 from dl2g_plugin.synthesis.eyeglass.reflection import LENS_HALF_WIDTH
 from dl2g_plugin.synthesis.eyeglass.sources import SPAN
+from dl2g_plugin.synthesis.eyeglass.variety import regraded
 from dl2g_plugin.synthesis.fields import log_uniform, pick
 from dl2g_plugin.training.datasets.options import SyntheticOptions
 from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
@@ -42,7 +44,8 @@ _MIX = {
 }
 _DOUBT = 0.7
 _WORTH_LIFTING = 2.5  # The least light on a lens, summed over its pixels.
-_LEVELS = np.linspace(0, 1, 256)[None, :, None]
+_TIGHT = BandLayout(width=128, height=48)
+_TIGHT_EYE_ROWS = (14, 25)
 
 
 class SyntheticGlareDataset(Dataset):
@@ -51,7 +54,6 @@ class SyntheticGlareDataset(Dataset):
     def __init__(self, opt: dict[str, Any]) -> None:
         self.opt = opt = SyntheticOptions.check(opt, "dataset")
         self.layout = BandLayout()
-        self.region = scored_region((self.layout.height, self.layout.width), self.layout.eyes)
         self.portraits = self._load_portraits()
         glary = (face for label in ("faint", "glare") for face in self.portraits.get(label, ()))
         self.surroundings = replace(
@@ -95,22 +97,29 @@ class SyntheticGlareDataset(Dataset):
     def __getitem__(self, index: int) -> Sample:
         if not 0 <= index < len(self):
             raise IndexError(index)
-        rng, layout = np.random.default_rng([self.opt["seed"], index]), self.layout
+        rng = np.random.default_rng([self.opt["seed"], index])
+        layout = replace(_TIGHT, eye_row=rng.uniform(*_TIGHT_EYE_ROWS)) if self.opt["tight"] else self.layout
         label, drawn, glare = pick(rng, self.mix)
         portrait = self.portraits[label][rng.integers(len(self.portraits[label]))]
 
-        # The pair is photographed at its own size, from a webcam's to a studio's, and then resized like any photo.
-        zoom = pick(rng, {1.0: 2, rng.uniform(0.9, 1.15): 4, log_uniform(rng, 0.42, 0.9): 2, rng.uniform(1.15, 1.6): 1})
-        shot = layout.resized(2 * round(layout.width * zoom / 2), round(layout.width * zoom / 2))
+        shot, stretch = _shot(layout, rng), log_uniform(rng, 0.88, 1.14)
         found = portrait.eyes + _detector_error(rng) @ face_to_image(portrait.eyes)[:2, :2].T
-        photo = _regrade(cut_band(portrait.image, found, shot), rng)
-        eyes = transform(between(found, shot.eyes), portrait.eyes)
-        lenses = None if drawn else portrait.lenses
-        pair = render_pair(photo, eyes, rng, lenses=lenses, glare=glare, surroundings=self.surroundings)
+        to_shot = between(found, shot.eyes, stretch)
+        eyes = transform(to_shot, portrait.eyes)
+        to_face = np.linalg.inv(face_to_image(eyes)) @ to_shot @ face_to_image(portrait.eyes)
+        pair = render_pair(
+            regraded(cut_band(portrait.image, found, shot, stretch), rng),
+            eyes,
+            rng,
+            lenses=None if drawn else [transform(to_face, lens) for lens in portrait.lenses],
+            glare=glare,
+            surroundings=self.surroundings,
+            hide_an_eye=rng.random() < self.opt["hidden_eyes"],
+        )
 
         known = np.ones((layout.height, layout.width), np.float32)
         if portrait.own_glare is not None:
-            warp = between(found, layout.eyes) @ between(layout.eyes, portrait.eyes)
+            warp = between(found, layout.eyes, stretch) @ between(self.layout.eyes, portrait.eyes)
             known -= cv2.warpAffine(portrait.own_glare, warp[:2], known.shape[::-1])
         masks = cv2.resize(cv2.merge([pair.lens, pair.glare, pair.lost]), known.shape[::-1])
         if label == "faint":  # It may have glare that DEM missed, which must not be learnt as part of a face.
@@ -120,7 +129,7 @@ class SyntheticGlareDataset(Dataset):
             "gt": to_float(resize(pair.target, layout.width, layout.height)),
             "masks": masks,
             "known": known,
-            "region": known * self.region,
+            "region": known * scored_region(known.shape, layout.eyes),
         }
         worn = "clear" if drawn or portrait.lenses else label
         return as_tensors(planes, mirrored=rng.choice([-1, 1]) < 0) | {"eyewear": torch.tensor(EYEWEAR.index(worn))}
@@ -143,7 +152,8 @@ def _detector_error(rng: np.random.Generator) -> np.ndarray:
     return (rng.normal(0, 0.025, (2, 2)) + rng.normal(0, 0.025, 2)) * (2 if rng.random() < 0.15 else 1)
 
 
-def _regrade(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another exposure, contrast and white balance. Blacks are never lifted, which would look like a veil."""
-    gain = log_uniform(rng, 0.72, 1.12) * np.exp(rng.normal(0, 0.03, 3))
-    return cv2.LUT(photo, to_uint8(_LEVELS ** log_uniform(rng, 0.85, 1.25) * gain))
+def _shot(layout: BandLayout, rng: np.random.Generator) -> BandLayout:
+    """The size at which a pair is photographed, from a webcam's to a studio's. It is then resized like any photo."""
+    zoom = pick(rng, {1.0: 3, rng.uniform(0.9, 1.15): 3, log_uniform(rng, 0.42, 0.9): 1.5, rng.uniform(1.15, 1.6): 1.5})
+    unit = math.gcd(layout.width, layout.height)
+    return layout.resized(*(side // unit * round(unit * zoom) for side in (layout.width, layout.height)))

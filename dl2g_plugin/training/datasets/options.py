@@ -39,6 +39,8 @@ class SyntheticOptions(MadeOptions):
     inspector: Location | None = Field(default=DEFAULT_MODEL, description="The DEM that finds and traces real glasses.")
     dataroot_panoramas: Location | None = Field(default=None, description="A folder of .hdr panoramas to reflect.")
     dataroot_scenes: Location | None = Field(default=None, description="A folder of photos to reflect.")
+    tight: bool = Field(default=False, description="Show little but the lenses, in half of the band's pixels.")
+    hidden_eyes: float = Field(default=0.03, ge=0, le=1, description="The share of glare that is aimed at an eye.")
 
 
 class NightOptions(MadeOptions):
