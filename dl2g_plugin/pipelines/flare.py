@@ -26,7 +26,7 @@ from dl2g_plugin.pipelines.loading import ZooPipeline
 _SQUASH = 1.5  # A photo up to this oblong is squashed into one tile.
 _MOST_TILES = 24
 _SMALLEST_GHOST = 0.002  # As a share of the picture.
-_SURE_OF_GHOSTS = 2.0  # A logit. Most training pictures have ghosts and most photos none, so an even chance means none.
+_SURE_OF_GHOSTS = 1.5  # A logit. Most training pictures have ghosts and most photos none, so an even chance means none.
 _PANORAMA = 2.4  # A longer photo is stitched or cropped, so its ghosts do not point at its middle.
 
 

@@ -14,7 +14,7 @@ path:
   pretrain_network_g: experiments/zoo_ghosts
 
 train:
-  total_iter: 11000
+  total_iter: 7000
   optim_g: {lr: 2e-3, weight_decay: 0.03}
   scheduler: {type: LinearDecayLR, hold: 0.3}
   loss_weights: {rms: 1.0, l1: 0.5, detail: 1.5, colour: 1.0, mask: 0.06}
