@@ -16,7 +16,7 @@ path:
   pretrain_network_g: experiments/zoo_dem_wide
 
 train:
-  total_iter: 8000
+  total_iter: 6000
   ema_decay: 0.997
   optim_g: {lr: 1e-3, weight_decay: 0.05}
   scheduler: {type: LinearDecayLR, hold: 0.4}

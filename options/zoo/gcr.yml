@@ -1,4 +1,4 @@
-# dl2g-small, run 6: GCR on what the finished DEM and LSDM produce, with most weight on colour.
+# dl2g-small, run 8: GCR on what the finished DEM and LSDM produce, with most weight on colour.
 _base_: [../gcr.yml, common.yml]
 name: zoo_gcr
 manual_seed: 3
@@ -8,11 +8,11 @@ datasets:
     inspector: experiments/zoo_dem_wide
     batch_size_per_gpu: 8
     negatives: false
-    seed: 14
+    seed: 26
 
 path:
-  pretrain_network_dem: experiments/zoo_dem_wide
-  pretrain_network_lsdm: experiments/zoo_lsdm_sharp
+  pretrain_network_dem: experiments/zoo_dem_whole
+  pretrain_network_lsdm: experiments/zoo_lsdm_whole
 
 train:
   total_iter: 400
