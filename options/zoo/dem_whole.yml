@@ -23,3 +23,4 @@ val:
 
 logger:
   print_freq: 50
+  save_checkpoint_freq: 250
