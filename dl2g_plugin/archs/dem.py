@@ -120,6 +120,8 @@ def detail_features(image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _box_blur(image: Tensor, size: int) -> Tensor:
-    """As a depthwise convolution, which on a CPU is several times faster than average pooling."""
+    """On a CPU, a depthwise convolution is several times faster than average pooling."""
     padded = functional.pad(image, (size // 2,) * 4, mode="replicate")
+    if not image.is_cpu:
+        return functional.avg_pool2d(functional.avg_pool2d(padded, (size, 1), 1), (1, size), 1)
     return functional.conv2d(padded, image.new_full((3, 1, size, size), size**-2), groups=3)

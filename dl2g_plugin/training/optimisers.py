@@ -1,5 +1,6 @@
 """Optimisers and learning-rate schedules, by the names that option files use."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,30 +34,36 @@ class Muon(AdamW):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        group = self.param_groups[1]
+        group, alike = self.param_groups[1], defaultdict(list)
         for weight in group["params"]:
-            if weight.grad is None:
-                continue
-            state = self.state[weight]
-            if not state:
-                state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
-            state["momentum"].lerp_(weight.grad, 1 - group["momentum"])
-            direction = _orthogonalise(weight.grad.lerp(state["momentum"], group["momentum"]).flatten(1))
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(direction.shape) ** 0.5)
-            weight.grad = None  # AdamW passes over what has no gradient.
+            if weight.grad is not None:
+                alike[weight.shape].append(weight)
+                if not self.state[weight]:
+                    self.state[weight].update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
+        # Weights of one shape go together, since a GPU takes longer to start a small product than to do it.
+        for weights in alike.values():
+            gradients, momenta = [weight.grad for weight in weights], [self.state[w]["momentum"] for w in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
+            ahead = torch.stack(gradients).lerp_(torch.stack(momenta), group["momentum"])
+            directions = _orthogonalise(ahead.flatten(2))
+            steps = directions.to(ahead.dtype).reshape(ahead.shape).unbind()
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(weights, steps, alpha=group["lr"] * 0.2 * max(directions.shape[1:]) ** 0.5)
+            for weight in weights:
+                weight.grad = None  # AdamW passes over what has no gradient.
         super().step()
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Bring every singular value near 1 with five Newton-Schulz steps."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
-    x = (x / (x.norm() + 1e-12)).to(torch.bfloat16 if has_native_bf16(x.device) else torch.float32)
+def _orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring every singular value of each matrix near 1 with five Newton-Schulz steps."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = matrices.mT if tall else matrices
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = x.to(torch.bfloat16 if has_native_bf16(x.device) else torch.float32)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.mT if tall else x
 
 
 def constant(optimizer: Optimizer) -> LambdaLR:

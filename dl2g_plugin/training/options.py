@@ -41,6 +41,11 @@ class Patches(Section):
     weakened_share: float = Field(default=0, ge=0, le=1, description="The share in which DEM's work is partly undone.")
 
 
+class Replay(Section):
+    size: PositiveInt = Field(description="How many of the latest pairs are kept on the training device.")
+    batch_size: PositiveInt = Field(description="Pairs drawn from them for each batch of new ones.")
+
+
 class Train(Section):
     total_iter: PositiveInt = Field(description="Optimiser steps.")
     optim_g: Typed = Field(description="Adam, AdamW or Muon, with its arguments.")
@@ -54,6 +59,8 @@ class Train(Section):
     pixel_opt: Typed | None = Field(default=None, description="A registered loss of result and target, in addition.")
     perceptual_opt: Typed | None = Field(default=None, description="Another, such as VGGLoss.")
     patches: Patches = Patches()
+    replay: Replay | None = Field(default=None, description="Show each pair several times, to keep a GPU busy.")
+    compile: bool = Field(default=False, description="Compile the losses with torch.compile, which pays on a GPU.")
 
     @field_validator("mixed_precision", mode="before")
     @classmethod

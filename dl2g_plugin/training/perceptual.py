@@ -8,13 +8,13 @@ from basicsr.archs.vgg_arch import NAMES
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.vgg import cfgs, make_layers
-from torchvision.transforms.functional import normalize
 
 from dl2g_plugin.metrics import trunks
 from dl2g_plugin.metrics.perceptual import lpips
 from dl2g_plugin.training.schema import require_known
 
 _LAYOUTS = {"vgg16": "D", "vgg19": "E"}
+_IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 _CRITERIA: dict[str, Any] = {"l1": functional.l1_loss, "l2": functional.mse_loss}
 
 
@@ -48,12 +48,13 @@ class VGGLoss(nn.Module):
         kept = list(layers)[: max(self.weights) + 1]
         # torchvision's ReLUs work in place, which would overwrite the features that were just compared.
         self.layers = nn.ModuleList(nn.ReLU() if isinstance(layer, nn.ReLU) else layer for layer in kept)
+        self.mean, self.spread = (nn.Buffer(torch.tensor(values).view(3, 1, 1)) for values in _IMAGENET)
         self.requires_grad_(False)
 
     def forward(self, result: Tensor, target: Tensor) -> Tensor:
         ours, theirs = result, target.detach()
         if self.use_input_norm:
-            ours, theirs = (normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]) for x in (ours, theirs))
+            ours, theirs = (ours - self.mean) / self.spread, (theirs - self.mean) / self.spread
         total = torch.zeros((), device=result.device)
         for index, layer in enumerate(self.layers):
             ours, theirs = layer(ours), layer(theirs)

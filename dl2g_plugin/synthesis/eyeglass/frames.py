@@ -31,7 +31,12 @@ def random_lenses(rng: np.random.Generator) -> np.ndarray:
 
 
 def wear_glasses(
-    face: np.ndarray, canvas: FaceCanvas, lenses: np.ndarray, light: np.ndarray, rng: np.random.Generator
+    face: np.ndarray,
+    canvas: FaceCanvas,
+    lenses: np.ndarray,
+    light: np.ndarray,
+    rng: np.random.Generator,
+    dark: bool = False,
 ) -> np.ndarray:
     """A linear-light face with spectacles round `lenses`. `light` is the RGB value of a white card beside it."""
     style = pick(rng, _STYLES)
@@ -40,7 +45,7 @@ def wear_glasses(
     frame = blur(_frame_coverage(canvas, lenses, style, rng), softness)
 
     face = _cast_shadow(face, canvas, frame, rng)
-    face = _look_through(face, canvas, lenses, glass, rng)
+    face = _look_through(face, canvas, lenses, glass, _tint(rng, dark), rng)
     if style in ("rimless", "half-rim") or rng.random() < 0.45:
         face = _add_ground_edge(face, canvas, lenses, light, softness, rng)
 
@@ -111,14 +116,27 @@ def _cast_shadow(face: np.ndarray, canvas: FaceCanvas, frame: np.ndarray, rng: n
     return face * per_channel(1 - shadow)
 
 
+def _tint(rng: np.random.Generator, dark: bool) -> np.ndarray:
+    """The RGB share of the face's light that gets through: of sunglasses, or of clear and lightly tinted lenses."""
+    tint = rng.uniform(0.85, 1.0) * np.array([1, 0.99, 0.9]) ** rng.random()
+    if dark or rng.random() < 0.12:
+        tint = (
+            tint * (log_uniform(rng, 0.008, 0.11) if dark else rng.uniform(0.3, 1)) * rng.uniform([0.8, 0.6, 0.55], 1)
+        )
+    return tint.astype(np.float32)
+
+
 def _look_through(
-    face: np.ndarray, canvas: FaceCanvas, lenses: np.ndarray, glass: np.ndarray, rng: np.random.Generator
+    face: np.ndarray,
+    canvas: FaceCanvas,
+    lenses: np.ndarray,
+    glass: np.ndarray,
+    tint: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Refraction, and the lens's loss of light and tint."""
     shrink = rng.triangular(-0.08, 0.03, 0.2)
-    tint = rng.uniform(0.85, 1.0) * np.array([1, 0.99, 0.9]) ** rng.random()
-    if rng.random() < 0.1:
-        tint = tint * rng.uniform(0.3, 1) * rng.uniform([0.8, 0.6, 0.55], 1)
+    fading = rng.uniform(0, 0.45) * (rng.random() < 0.3)  # A graduated tint is darkest at the top.
     cut_in = rng.uniform(0.5, 3) * (rng.random() < 0.3)  # A minus lens shows what is beside the head.
     result = face.copy()
     for lens in lenses:
@@ -129,7 +147,8 @@ def _look_through(
             x += np.copysign(np.maximum(np.abs(x) - 0.78, 0) * cut_in, x)
             columns, rows = (a * x + b * y + c for a, b, c in canvas.matrix[:2].tolist())
             behind = np.maximum(cv2.remap(face, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), 0)
-            result[window] += (behind * tint.astype(np.float32) - result[window]) * per_channel(glass[window])
+            passed = np.exp(colourise(1 - fading * np.clip((y - centre_y) * 3, -1, 1), np.log(tint)))
+            result[window] += (behind * passed - result[window]) * per_channel(glass[window])
     return result
 
 

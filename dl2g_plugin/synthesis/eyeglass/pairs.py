@@ -41,6 +41,7 @@ def render_pair(
     surroundings: Surroundings | None = None,
     sources: Sequence[str] | None = None,
     hide_an_eye: bool = False,
+    sunglasses: bool = False,
 ) -> GlarePair:
     """Photograph a face with and without reflections in its glasses.
 
@@ -54,13 +55,14 @@ def render_pair(
         surroundings: Panoramas and photos to reflect, besides the built-in sources.
         sources: The names in `SOURCES` to draw from; by default all but the `UNSEEN`.
         hide_an_eye: Add a light that burns out an iris or a whole eye.
+        sunglasses: Draw dark lenses. Their reflections belong to the picture, so the pair is a negative.
     """
     canvas = FaceCanvas(photo.shape, eyes)
     face = to_linear(photo)
     light = _white_card(face, canvas)
     if lenses is None:
         outlines = random_lenses(rng)
-        face, lenses = wear_glasses(face, canvas, outlines, light, rng).clip(0, 1), list(outlines)
+        face, lenses = wear_glasses(face, canvas, outlines, light, rng, sunglasses).clip(0, 1), list(outlines)
     lens = canvas.fill(lenses)
     camera = Camera.random(rng, photo.shape)
     clean = camera.develop(face)
@@ -79,6 +81,9 @@ def render_pair(
     if rng.random() < 0.4:  # Bloom arises in the camera, so it spills over the frame.
         added += blur(added, canvas.scale * log_uniform(rng, 0.015, 0.05)) * rng.uniform(0.03, 0.2)
     shiny = camera.develop(_lit(face, added, rng))
+    if sunglasses:
+        picture, nothing = camera.store(shiny), np.zeros_like(lens)
+        return GlarePair(picture, picture, nothing, nothing, nothing)
 
     mask = np.maximum.reduce(cv2.split(np.abs(shiny - clean))) > VISIBLE
     glare_level = luminance(added)

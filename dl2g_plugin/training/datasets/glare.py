@@ -31,16 +31,17 @@ from dl2g_plugin.training.datasets.options import SyntheticOptions
 from dl2g_plugin.training.datasets.samples import Sample, as_tensors, share_of
 from dl2g_plugin.training.stored import load_stage
 
-# How often each kind of sample is drawn: (the face's own eyewear, glasses are drawn on it, glare is added).
+# How often each kind of sample is drawn: (the face's own eyewear, the eyewear drawn on it, it has glare to remove).
 _MIX = {
-    ("none", True, True): 44.0,
-    ("clear", False, True): 20.0,
-    ("faint", False, True): 19.0,
-    ("none", True, False): 4.0,
-    ("clear", False, False): 4.0,
-    ("glare", False, False): 2.0,
-    ("none", False, False): 5.0,
-    ("dark", False, False): 2.0,
+    ("none", "clear", True): 48.0,
+    ("clear", None, True): 16.0,
+    ("faint", None, True): 17.0,
+    ("none", "clear", False): 5.0,
+    ("clear", None, False): 3.5,
+    ("glare", None, False): 2.0,
+    ("none", None, False): 5.5,
+    ("dark", None, False): 1.5,
+    ("none", "dark", False): 1.5,
 }
 _DOUBT = 0.7
 _WORTH_LIFTING = 2.5  # The least light on a lens, summed over its pixels.
@@ -112,7 +113,8 @@ class SyntheticGlareDataset(Dataset):
             eyes,
             rng,
             lenses=None if drawn else [transform(to_face, lens) for lens in portrait.lenses],
-            glare=glare,
+            glare=glare or drawn == "dark",
+            sunglasses=drawn == "dark",
             surroundings=self.surroundings,
             hide_an_eye=rng.random() < self.opt["hidden_eyes"],
         )
@@ -131,7 +133,7 @@ class SyntheticGlareDataset(Dataset):
             "known": known,
             "region": known * scored_region(known.shape, layout.eyes),
         }
-        worn = "clear" if drawn or portrait.lenses else label
+        worn = drawn or ("clear" if portrait.lenses else label)
         return as_tensors(planes, mirrored=rng.choice([-1, 1]) < 0) | {"eyewear": torch.tensor(EYEWEAR.index(worn))}
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 from dl2g_plugin.pipelines.masks import feather
 from dl2g_plugin.pipelines.stages import StageResults, Stages
 from dl2g_plugin.training.datasets.samples import Sample
+from dl2g_plugin.training.datasets.variation import varied
 from dl2g_plugin.training.models.stage import StageModel
 from dl2g_plugin.training.stored import StoredStage, load_stage
 from dl2g_plugin.zoo.catalogue import CATALOGUE
@@ -28,6 +29,9 @@ class EyeglassModel(StageModel):
             self.bundled.add(stage)
         stored.network.to(self.device)
         return stored
+
+    def varied(self, batch: Sample) -> Sample:
+        return varied(batch)
 
     def run(self, stages: Stages, batch: Sample) -> StageResults:
         given = batch.get("edit_mask") if stages.edit_region == "lenses" else None

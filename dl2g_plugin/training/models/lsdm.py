@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import torch
+from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -56,7 +57,7 @@ class LSDMModel(EyeglassModel):
 
         last = scheduler.config.num_train_timesteps - 1
         timesteps = torch.randint(last + 1, (len(picture),), device=self.device)
-        timesteps[torch.rand(len(picture), device=self.device) < patches["first_step_share"]] = last
+        timesteps = timesteps.where(torch.rand(len(picture), device=self.device) >= patches["first_step_share"], last)
         clean, noise = formulation.encode(picture, estimate), torch.randn_like(picture)
         inputs = torch.cat([given, scheduler.add_noise(clean, noise, timesteps)], 1)
         prediction = self.net_g(inputs.contiguous(memory_format=torch.channels_last), timesteps).sample
@@ -72,14 +73,18 @@ class LSDMModel(EyeglassModel):
         size, (batch, _, height, width) = self.lsdm.scheduler.config.patch_size, planes.shape
         if min(height, width) < size:
             raise InputError(f"the training pictures are {width}x{height}, smaller than diffusion:patch_size")
-        room = torch.tensor([height - size, width - size])
         if interest is None:
-            corners = (torch.rand(batch, count, 2) * (room + 1)).long()
+            tops, lefts = (
+                torch.randint(side - size + 1, (batch, count), device=self.device) for side in (height, width)
+            )
         else:
-            pixels = torch.multinomial(interest.flatten(1) + 1e-9, count, replacement=True).cpu()
-            corners = torch.stack([pixels // width, pixels % width], -1) - torch.randint(size, (batch, count, 2))
-        places = zip(planes, corners.clamp(min=0).minimum(room).tolist(), strict=True)
-        return torch.stack([plane[:, y : y + size, x : x + size] for plane, chosen in places for y, x in chosen])
+            totals = (interest.flatten(1) + 1e-9).cumsum(1)
+            pixels = torch.searchsorted(totals, torch.rand(batch, count, device=self.device) * totals[:, -1:])
+            tops = (pixels // width - torch.randint_like(pixels, size)).clamp(0, height - size)
+            lefts = (pixels % width - torch.randint_like(pixels, size)).clamp(0, width - size)
+        images, span = torch.arange(batch, device=self.device), torch.arange(size, device=self.device)
+        rows, columns = (tops[..., None] + span)[..., None], (lefts[..., None] + span)[..., None, :]
+        return rearrange(planes[images[:, None, None, None], :, rows, columns], "b n h w c -> (b n) c h w")
 
 
 def _weakened(estimate: Tensor, image: Tensor, share: float) -> Tensor:

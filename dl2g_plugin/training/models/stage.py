@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training.checkpoints import write_checkpoint
+from dl2g_plugin.training.datasets.replay import ReplayPool
 from dl2g_plugin.training.datasets.samples import Sample, Seeded
 from dl2g_plugin.training.migrations import is_no_longer_bundled
 from dl2g_plugin.training.optimisers import OPTIMISERS, build_schedule
@@ -76,6 +77,8 @@ class StageModel(BaseModel):
         self.net_g_ema = deepcopy(self.net_g).eval().requires_grad_(False)
         self.optimizers = [construct(OPTIMISERS, train["optim_g"], "train:optim_g", self.net_g.parameters())]
         self.schedulers = [build_schedule(self.optimizers[0], train["scheduler"], train["total_iter"])]
+        self.pool = ReplayPool(**train["replay"], device=self.device) if train["replay"] else None
+        self._measure = torch.compile(self._terms, dynamic=False) if train["compile"] else self._terms
 
     def initialise(self, network: Any) -> None:
         """Adjust the first weights of a new network."""
@@ -87,6 +90,10 @@ class StageModel(BaseModel):
     def restore(self, batch: Sample) -> Tensor:
         """What the averaged weights make of `lq`."""
         raise NotImplementedError
+
+    def varied(self, batch: Sample) -> Sample:
+        """Replayed pairs, changed so that they are not the same each time."""
+        return batch
 
     def _load_pretrained(self, paths: dict[str, Any]) -> None:
         source, own = paths["pretrain_network_g"], self.net_g.state_dict()
@@ -114,34 +121,54 @@ class StageModel(BaseModel):
     def feed_data(self, *batches: Sample) -> None:
         """Take the batches of one optimiser step."""
         self.batches = [
-            {key: _channels_last(value.to(self.device)) for key, value in batch.items() if isinstance(value, Tensor)}
+            {
+                key: _channels_last(value.to(self.device, non_blocking=True))
+                for key, value in batch.items()
+                if isinstance(value, Tensor)
+            }
             for batch in batches
         ]
 
     def optimize_parameters(self, current_iter: int) -> None:
-        train, accelerator = self.opt["train"], self.accelerator
-        self.log_dict = {f"l_{name}": 0.0 for name in self.loss_weights}
+        train, accelerator, logged = self.opt["train"], self.accelerator, []
         for batch in self.batches:
             with nullcontext() if batch is self.batches[-1] else accelerator.no_sync(self.net_g):
-                terms = self._terms(batch)
-                total = sum(weight * terms[name] for name, weight in self.loss_weights.items())
+                total, terms = self._measure(self._replayed(batch))
                 accelerator.backward(total / len(self.batches))
-            for name in self.loss_weights:
-                self.log_dict[f"l_{name}"] += terms[name].item() / len(self.batches)
+            logged.append(terms)
         norm = accelerator.clip_grad_norm_(self.net_g.parameters(), train["max_grad_norm"] or torch.inf)
+        self.optimizers[0].step()
+        self.optimizers[0].zero_grad()
+        # The average starts short, so that a brief run is not dominated by its first weights.
+        self.model_ema(min(train["ema_decay"], current_iter / (current_iter + 9)))
+        # Reading a number waits for a GPU, so that comes last.
+        means = torch.stack(logged).mean(0).tolist()
+        self.log_dict = {f"l_{name}": mean for name, mean in zip(self.loss_weights, means, strict=True)}
         # With fp16 the scaler skips such a step, and a few are normal while it finds its scale.
         self.bad_steps = 0 if norm.isfinite() else self.bad_steps + 1
         if self.bad_steps > (_SCALER_PATIENCE if accelerator.scaler else 0):
             raise InputError(f"the loss is not finite at iteration {current_iter}; {_DIVERGED}")
-        self.optimizers[0].step()
-        self.optimizers[0].zero_grad()
-        # The average starts short, so that a brief run is not dominated by its first weights.
-        decay = min(train["ema_decay"], current_iter / (current_iter + 9))
-        self.model_ema(decay)
-        for average, buffer in zip(self.net_g_ema.buffers(), self.net_g.buffers(), strict=True):
-            average.copy_(buffer.lerp(average, decay) if buffer.is_floating_point() else buffer)
 
-    def _terms(self, batch: Sample) -> dict[str, Tensor]:
+    @torch.no_grad()
+    def model_ema(self, decay: float = 0.999) -> None:
+        """BasicSR's leaves out the buffers, and takes the tensors one at a time."""
+        averages, current = ([*net.parameters(), *net.buffers()] for net in (self.net_g_ema, self.net_g))
+        ours, theirs = ([tensor for tensor in tensors if tensor.is_floating_point()] for tensors in (averages, current))
+        torch._foreach_lerp_(ours, theirs, 1 - decay)
+        for average, tensor in zip(averages, current, strict=True):
+            if not tensor.is_floating_point():
+                average.copy_(tensor)
+
+    def _replayed(self, batch: Sample) -> Sample:
+        if self.pool is None:
+            return batch
+        self.pool.add(batch)
+        return self.pool.draw()
+
+    def _terms(self, batch: Sample) -> tuple[Tensor, Tensor]:
+        """The weighted sum, and the terms in the order of `loss_weights`."""
+        if self.pool:
+            batch = {key: _channels_last(value) for key, value in self.varied(batch).items()}
         terms, picture, target = self.losses(batch)
         for name, loss in self.named_losses.items():
             with self.accelerator.autocast():
@@ -149,7 +176,8 @@ class StageModel(BaseModel):
             # BasicSR's perceptual loss gives a pair, either of which may be None.
             parts = value if isinstance(value, tuple) else (value,)
             terms[name] = torch.stack([part for part in parts if part is not None]).sum()
-        return terms
+        weighted = torch.stack([weight * terms[name].float() for name, weight in self.loss_weights.items()])
+        return weighted.sum(), torch.stack([terms[name].detach().float() for name in self.loss_weights])
 
     def weights(self) -> dict[str, Any]:
         """The content of a `net_g_<iter>.pth`."""

@@ -1,0 +1,54 @@
+"""New eyeglass pairs out of finished ones, a batch at a time on the training device."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dl2g_plugin.training.datasets.samples import Sample
+
+_GAMMA = 2.2
+
+
+def varied(batch: Sample) -> Sample:
+    """The pairs with their glare, their colours and their shapes changed at random. Equal pictures stay equal."""
+    target = batch["gt"]
+    image = _with_other_glare(batch["lq"], target)
+    gain, power = _noise(target, 0.025, 0.5, 3) + _noise(target, 0.06, 0.5), _noise(target, 0.08, 0.5)
+    grey = _chance(target, 0.02)
+
+    def graded(picture: Tensor) -> Tensor:
+        picture = picture.clamp(min=0) ** power.exp() * gain.exp()
+        return torch.where(grey, picture.mean(1, keepdim=True), picture)
+
+    planes = {key: value for key, value in batch.items() if value.ndim == 4}
+    planes |= {"lq": graded(image), "gt": graded(target)}
+    stack = torch.cat(list(planes.values()), 1).clamp(0, 1)
+    stack = functional.grid_sample(stack, _warp(target), "bicubic", "border", align_corners=False).clamp(0, 1)
+    return batch | dict(zip(planes, stack.split([plane.shape[1] for plane in planes.values()], 1), strict=True))
+
+
+def _with_other_glare(image: Tensor, target: Tensor) -> Tensor:
+    """The reflected light, in another colour and unevenly stronger or weaker."""
+    face = target**_GAMMA
+    unevenness = functional.interpolate(_noise(image, 0.3, 0.5, 1, 6, 12), image.shape[-2:], mode="bilinear")
+    gain = (_noise(image, 0.2, 0.5) + _noise(image, 0.12, 0.5, 3) + unevenness).exp()
+    relit = (face + (image**_GAMMA - face) * gain).clamp(0, 1) ** (1 / _GAMMA)
+    return torch.where(image == target, target, relit)
+
+
+def _warp(like: Tensor) -> Tensor:
+    """A BxHxWx2 sampling grid. It mirrors half of the pictures, and bends some by a pixel or two."""
+    height, width = like.shape[-2:]
+    x, y = ((torch.arange(side, device=like.device) * 2 + 1) / side - 1 for side in (width, height))
+    bend = functional.interpolate(_noise(like, 2.4, 0.6, 2, 4, 8), (height, width), mode="bicubic")
+    x = torch.where(_chance(like, 0.5)[:, 0], -x, x) + bend[:, 0] / width
+    return torch.stack([x, y[:, None] + bend[:, 1] / height], -1)
+
+
+def _noise(like: Tensor, spread: float, share: float, channels: int = 1, rows: int = 1, columns: int = 1) -> Tensor:
+    """Normal noise for a share of the pictures, and zeros for the others."""
+    return torch.randn(len(like), channels, rows, columns, device=like.device) * spread * _chance(like, share)
+
+
+def _chance(like: Tensor, share: float) -> Tensor:
+    return torch.rand(len(like), 1, 1, 1, device=like.device) < share
