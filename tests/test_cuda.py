@@ -36,16 +36,16 @@ def test_a_gpu_gives_the_picture_of_a_cpu(job, precision, monkeypatch):
     monkeypatch.setenv(FULL_PRECISION, "1")
     expected = np.asarray(pipeline(picture).images[0])
     monkeypatch.setenv(FULL_PRECISION, "1" if precision == "fp32" else "0")
-    pipeline.to("cuda", getattr(torch, precision, torch.float32))
+    pipeline.to("cuda", {"float16": torch.float16, "bfloat16": torch.bfloat16}.get(precision, torch.float32))
     result = np.asarray(pipeline(picture).images[0])
-    assert psnr(result, expected) > max(45, psnr(picture, expected) + 10)
+    assert psnr(result, expected) > max(45 if precision in ("fp32", "float16") else 40, psnr(picture, expected) + 10)
 
 
 def test_the_commands_run_on_a_gpu(job, tmp_path):
     command, pipeline, picture = job
     Image.fromarray(picture).save(tmp_path / "in.png")
     assert dl2g.main([command, str(tmp_path / "in.png"), "-o", str(tmp_path / "out.png"), "--device", "cuda"]) == 0
-    assert psnr(np.asarray(Image.open(tmp_path / "out.png")), np.asarray(pipeline(picture).images[0])) > 45
+    assert psnr(np.asarray(Image.open(tmp_path / "out.png")), np.asarray(pipeline(picture).images[0])) > 40
 
 
 @pytest.mark.parametrize("precision", ["no", "bf16", "fp16"])

@@ -46,7 +46,8 @@ def recoverable(lost: Tensor) -> Tensor:
 def worth_editing(estimate: DEMOutput, image: Tensor, mask: Tensor) -> Tensor:
     """For each eye band, whether it shows clear glasses with enough glare for anyone to notice."""
     change = ((estimate.restored - image) * mask).abs().amax(1)
-    clear = estimate.eyewear_logits.softmax(1)[:, EYEWEAR.index("clear")] > _SURE_OF_GLASSES
+    worn = dict(zip(EYEWEAR, estimate.eyewear_logits.softmax(1).unbind(1), strict=True))
+    clear = (1 - worn["none"] > _SURE_OF_GLASSES) & (worn["clear"] > worn["dark"])
     noticed = [(change > levels / 255).sum((1, 2)) >= pixels for levels, pixels in _VISIBLE.items()]
     return clear & torch.stack(noticed).any(0)
 

@@ -58,6 +58,7 @@ class Train(Section):
     loss_weights: dict[str, NonNegativeFloat] | None = Field(default=None, description="Replaces the stage's own.")
     pixel_opt: Typed | None = Field(default=None, description="A registered loss of result and target, in addition.")
     perceptual_opt: Typed | None = Field(default=None, description="Another, such as VGGLoss.")
+    gan_opt: Typed | None = Field(default=None, description="Another, such as CriticLoss.")
     patches: Patches = Patches()
     replay: Replay | None = Field(default=None, description="Show each pair several times, to keep a GPU busy.")
     compile: bool = Field(default=False, description="Compile the losses with torch.compile, which pays on a GPU.")

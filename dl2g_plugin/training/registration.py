@@ -10,6 +10,7 @@ from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTR
 
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training import schema
+from dl2g_plugin.training.critic import CriticLoss
 from dl2g_plugin.training.datasets.flare import (
     FlareTemplateDataset,
     PairedFlareDataset,
@@ -36,7 +37,7 @@ def register() -> None:
         (DATASET_REGISTRY, (SyntheticGlareDataset, PairedGlareDataset)),
         (DATASET_REGISTRY, (SyntheticFlareDataset, SyntheticGhostDataset, FlareTemplateDataset, PairedFlareDataset)),
         (MODEL_REGISTRY, (DEMModel, LSDMModel, GCRModel, FGRNetModel, GhostModel)),
-        (LOSS_REGISTRY, (VGGLoss,)),
+        (LOSS_REGISTRY, (VGGLoss, CriticLoss)),
         (METRIC_REGISTRY, (calculate_lpips, *FLARE_METRICS)),
     ):
         for entry in entries:

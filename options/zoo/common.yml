@@ -12,8 +12,7 @@ datasets:
     num_samples: 384
 
 train:
-  compile: true
-  replay: {size: 80000, batch_size: 512}
+  replay: {size: 40000, batch_size: 512}
   ema_decay: 0.998
 
 val:

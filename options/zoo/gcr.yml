@@ -1,23 +1,22 @@
-# dl2g-small, run 8: GCR on what the finished DEM and LSDM produce, with most weight on colour.
+# dl2g-small, run 5: GCR on what the finished DEM and LSDM produce, with most weight on colour.
 _base_: [../gcr.yml, common.yml]
 name: zoo_gcr
-manual_seed: 3
+manual_seed: 5
 
 datasets:
   train:
-    inspector: experiments/zoo_dem_wide
-    batch_size_per_gpu: 8
-    negatives: false
-    seed: 26
+    inspector: experiments/zoo_dem
+    seed: 35
 
 path:
-  pretrain_network_dem: experiments/zoo_dem_whole
-  pretrain_network_lsdm: experiments/zoo_lsdm_whole
+  pretrain_network_dem: experiments/zoo_dem_fine/models/net_g_latest.pth
+  pretrain_network_lsdm: experiments/zoo_lsdm_sharp/models/net_g_latest.pth
 
 train:
-  total_iter: 400
-  warmup_iter: 20
-  loss_weights: {rms: 0.5, l1: 0.5, edge: 0.5, colour: 2.0}
-
-val:
-  val_freq: 400
+  total_iter: 800
+  warmup_iter: 30
+  ema_decay: 0.99
+  replay: {batch_size: 96}
+  optim_g: {lr: 2e-3, weight_decay: 0.02}
+  scheduler: {type: LinearDecayLR, hold: 0.3}
+  loss_weights: {rms: 0.3, l1: 0.5, edge: 0.3, colour: 2.5}

@@ -70,7 +70,7 @@ def reflect(
         if rng.random() < 0.15:  # Smudges.
             reflected *= per_channel(np.exp(fractal_noise(rng, x.shape, 6) * 0.3))
         light[window] = reflected
-    if sources is None and rng.random() < 0.18:
+    if sources is None and rng.random() < 0.22:
         light = light * (rng.random() < 0.7) + colourise(_along_the_rim(canvas, lenses, rng), coating[1])
     return light
 
@@ -109,4 +109,4 @@ def _along_the_rim(canvas: FaceCanvas, lenses: Sequence[np.ndarray], rng: np.ran
     offset = rng.normal([0, 0.04], [0.08, 0.06])
     crescent = blur(1 - canvas.shifted(canvas.fill(lenses), offset), canvas.scale * log_uniform(rng, 0.005, 0.03))
     broken = np.clip(smooth_noise(rng, canvas.shape, 3 * canvas.shape[1] / canvas.scale) + 0.3, 0, 1)
-    return crescent * broken * log_uniform(rng, 0.1, 1)
+    return crescent * broken * log_uniform(rng, 0.15, 1.5)

@@ -33,16 +33,17 @@ from dl2g_plugin.training.stored import load_stage
 
 # How often each kind of sample is drawn: (the face's own eyewear, the eyewear drawn on it, it has glare to remove).
 _MIX = {
-    ("none", "clear", True): 48.0,
-    ("clear", None, True): 16.0,
-    ("faint", None, True): 17.0,
-    ("none", "clear", False): 5.0,
-    ("clear", None, False): 3.5,
-    ("glare", None, False): 2.0,
+    ("none", "clear", True): 47.0,
+    ("clear", None, True): 10.0,
+    ("faint", None, True): 12.0,
+    ("none", "clear", False): 15.0,
+    ("clear", None, False): 4.0,
+    ("glare", None, False): 1.5,
     ("none", None, False): 5.5,
-    ("dark", None, False): 1.5,
-    ("none", "dark", False): 1.5,
+    ("dark", None, False): 2.0,
+    ("none", "dark", False): 3.0,
 }
+_MIRRORED = ("scene", "sky", "veil", "softbox", "spots")  # Sunglasses often show a whole view.
 _DOUBT = 0.7
 _WORTH_LIFTING = 2.5  # The least light on a lens, summed over its pixels.
 _TIGHT = BandLayout(width=128, height=48)
@@ -115,6 +116,7 @@ class SyntheticGlareDataset(Dataset):
             lenses=None if drawn else [transform(to_face, lens) for lens in portrait.lenses],
             glare=glare or drawn == "dark",
             sunglasses=drawn == "dark",
+            sources=_MIRRORED if drawn == "dark" else None,
             surroundings=self.surroundings,
             hide_an_eye=rng.random() < self.opt["hidden_eyes"],
         )

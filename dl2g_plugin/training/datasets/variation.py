@@ -14,6 +14,11 @@ def varied(batch: Sample) -> Sample:
     target = batch["gt"]
     image = _with_other_glare(batch["lq"], target)
     gain, power = _noise(target, 0.025, 0.5, 3) + _noise(target, 0.06, 0.5), _noise(target, 0.08, 0.5)
+    # Shading and blotches that pay no heed to the frame. Without them, a face is learnt by heart, and whatever is
+    # new about another is taken for a veil.
+    for rows, light, tint in ((4, 0.09, 0.025), (10, 0.05, 0.015)):
+        cells = _noise(target, light, 0.7, 1, rows, 2 * rows) + _noise(target, tint, 0.7, 3, rows, 2 * rows)
+        gain = gain + functional.interpolate(cells, target.shape[-2:], mode="bilinear")
     grey = _chance(target, 0.02)
 
     def graded(picture: Tensor) -> Tensor:
@@ -40,7 +45,7 @@ def _warp(like: Tensor) -> Tensor:
     """A BxHxWx2 sampling grid. It mirrors half of the pictures, and bends some by a pixel or two."""
     height, width = like.shape[-2:]
     x, y = ((torch.arange(side, device=like.device) * 2 + 1) / side - 1 for side in (width, height))
-    bend = functional.interpolate(_noise(like, 2.4, 0.6, 2, 4, 8), (height, width), mode="bicubic")
+    bend = functional.interpolate(_noise(like, 2.6, 0.75, 2, 5, 10), (height, width), mode="bicubic")
     x = torch.where(_chance(like, 0.5)[:, 0], -x, x) + bend[:, 0] / width
     return torch.stack([x, y[:, None] + bend[:, 1] / height], -1)
 

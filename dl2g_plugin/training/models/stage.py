@@ -57,7 +57,7 @@ class StageModel(BaseModel):
         require_known(weights, self.default_loss_weights, "train:loss_weights: unknown loss")
         self.named_losses = {
             key.removesuffix("_opt"): construct(entries(LOSS_REGISTRY), train[key], f"train:{key}").to(self.device)
-            for key in ("pixel_opt", "perceptual_opt")
+            for key in ("pixel_opt", "perceptual_opt", "gan_opt")
             if train[key]
         }
         self.loss_weights = {name: w for name, w in weights.items() if w} | dict.fromkeys(self.named_losses, 1.0)
@@ -163,12 +163,14 @@ class StageModel(BaseModel):
         if self.pool is None:
             return batch
         self.pool.add(batch)
-        return self.pool.draw()
+        return self._drawn(self.pool)
+
+    def _drawn(self, pool: ReplayPool) -> Sample:
+        # Compiled, the variation would be worked out anew for each of the warp's 16 taps.
+        return {key: _channels_last(value) for key, value in self.varied(pool.draw()).items()}
 
     def _terms(self, batch: Sample) -> tuple[Tensor, Tensor]:
         """The weighted sum, and the terms in the order of `loss_weights`."""
-        if self.pool:
-            batch = {key: _channels_last(value) for key, value in self.varied(batch).items()}
         terms, picture, target = self.losses(batch)
         for name, loss in self.named_losses.items():
             with self.accelerator.autocast():

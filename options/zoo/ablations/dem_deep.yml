@@ -1,0 +1,20 @@
+# A DEM that costs as much as all three stages, grown from the bundled one.
+_base_: ../dem_fine.yml
+name: zoo_dem_deep
+
+datasets:
+  train:
+    seed: 36
+
+path:
+  pretrain_network_g: experiments/zoo_dem_fine/models/net_g_latest.pth
+  strict_load_g: false
+
+network_g:
+  depths: [3, 4, 4, 3]
+
+train:
+  total_iter: 1200
+  ema_decay: 0.99
+  replay: {batch_size: 256}
+  optim_g: {lr: 8e-4}
