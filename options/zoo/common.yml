@@ -13,7 +13,7 @@ datasets:
 
 train:
   replay: {size: 40000, batch_size: 512}
-  ema_decay: 0.998
+  ema_decay: 0.997
 
 val:
   val_freq: 2000

@@ -11,6 +11,6 @@ datasets:
 train:
   total_iter: 16000
   warmup_iter: 200
-  optim_g: {lr: 2e-3, weight_decay: 0.05}
+  optim_g: {lr: 2e-3, weight_decay: 0.1}
   scheduler: {type: LinearDecayLR, hold: 0.3}
   loss_weights: {rms: 1.0, l1: 0.7, edge: 0.3, detail: 1.2, colour: 1.0, log_map: 0, masks: 0.06, eyewear: 0.004}

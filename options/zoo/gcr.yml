@@ -1,15 +1,14 @@
-# dl2g-small, run 5: GCR on what the finished DEM and LSDM produce, with most weight on colour.
+# dl2g-small, run 4: GCR on what the finished DEM and LSDM produce, with most weight on colour.
 _base_: [../gcr.yml, common.yml]
 name: zoo_gcr
 manual_seed: 5
 
 datasets:
   train:
-    inspector: experiments/zoo_dem
     seed: 35
 
 path:
-  pretrain_network_dem: experiments/zoo_dem_fine/models/net_g_latest.pth
+  pretrain_network_dem: experiments/zoo_dem/models/net_g_latest.pth
   pretrain_network_lsdm: experiments/zoo_lsdm_sharp/models/net_g_latest.pth
 
 train:

@@ -1,18 +1,17 @@
-# dl2g-small, run 3: LSDM on what DEM leaves, often of a hidden eye. Its body starts from DEM's. It downloads VGG-16.
+# dl2g-small, run 2: LSDM on what DEM leaves, often of a hidden eye. Its body starts from DEM's. It downloads VGG-16.
 _base_: [../lsdm.yml, common.yml]
 name: zoo_lsdm
 manual_seed: 2
 
 datasets:
   train:
-    inspector: experiments/zoo_dem
     hidden_eyes: 0.3
     seed: 33
 
 path:
-  pretrain_network_g: experiments/zoo_dem_fine/models/net_g_latest.pth
+  pretrain_network_g: experiments/zoo_dem/models/net_g_latest.pth
   strict_load_g: false
-  pretrain_network_dem: experiments/zoo_dem_fine
+  pretrain_network_dem: experiments/zoo_dem
 
 diffusion:
   steps: 1

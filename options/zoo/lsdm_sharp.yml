@@ -1,4 +1,4 @@
-# dl2g-small, run 4: LSDM goes on with a critic, which sharpens what it has to guess.
+# dl2g-small, run 3: LSDM goes on with a critic, which sharpens what it has to guess.
 _base_: lsdm.yml
 name: zoo_lsdm_sharp
 manual_seed: 4

@@ -1,5 +1,5 @@
 # A DEM that costs as much as all three stages, grown from the bundled one.
-_base_: ../dem_fine.yml
+_base_: ../dem.yml
 name: zoo_dem_deep
 
 datasets:
@@ -7,7 +7,7 @@ datasets:
     seed: 36
 
 path:
-  pretrain_network_g: experiments/zoo_dem_fine/models/net_g_latest.pth
+  pretrain_network_g: experiments/zoo_dem/models/net_g_latest.pth
   strict_load_g: false
 
 network_g:
@@ -15,6 +15,7 @@ network_g:
 
 train:
   total_iter: 1200
+  warmup_iter: 30
   ema_decay: 0.99
   replay: {batch_size: 256}
   optim_g: {lr: 8e-4}
