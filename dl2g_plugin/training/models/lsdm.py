@@ -31,8 +31,9 @@ class LSDMModel(EyeglassModel):
         self.earlier = Stages(self.stages.dem, edit_region="all")
         self.predicts = self.lsdm.scheduler.config.prediction_type
         require_known([self.predicts], ("sample", "epsilon", "v_prediction"), "diffusion: unknown prediction_type")
-        if self.predicts != "sample" and "perceptual" in self.named_losses:
-            raise InputError("train:perceptual_opt compares pictures, so it needs diffusion:prediction_type: sample")
+        for name in ("perceptual", "gan"):
+            if self.predicts != "sample" and name in self.named_losses:
+                raise InputError(f"train:{name}_opt compares pictures, so it needs diffusion:prediction_type: sample")
 
     def initialise(self, network: Any) -> None:
         """A denoiser of residuals starts by predicting none. One of pictures gets the paper's Kaiming weights."""

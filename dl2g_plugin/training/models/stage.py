@@ -202,6 +202,7 @@ class StageModel(BaseModel):
             "optim_g": self.opt["train"]["optim_g"],
             "scheduler": self.opt["train"]["scheduler"],
             "earlier_stages": self.fingerprints,
+            "critic": self.named_losses["gan"].state_dict() if "gan" in self.named_losses else None,
         }
 
     def save(self, epoch: int, current_iter: int) -> None:
@@ -232,6 +233,11 @@ class StageModel(BaseModel):
         super().resume_training(resume_state)
         self.get_bare_model(self.net_g).load_state_dict(resume_state["params"])
         self.net_g_ema.load_state_dict(resume_state["params_ema"])
+        if "gan" in self.named_losses and resume_state.get("critic"):
+            try:
+                self.named_losses["gan"].load_state_dict(resume_state["critic"])
+            except RuntimeError:
+                raise InputError(f"cannot resume, since gan_opt has changed; {_NEW_RUN}") from None
         if self.accelerator.scaler and resume_state["scaler"]:
             self.accelerator.scaler.load_state_dict(resume_state["scaler"])
 
