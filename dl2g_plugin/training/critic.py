@@ -26,7 +26,7 @@ class CriticLoss(nn.Module):
 
     def __init__(self, loss_weight: float = 2.0, width: int = 48, lr: float = 4e-4) -> None:
         super().__init__()
-        self.loss_weight = loss_weight
+        self.loss_weight, self.lr = loss_weight, lr
         self.levels = nn.ModuleList(
             [
                 nn.Sequential(*_layer(3, width), *_layer(width, 2 * width, 2), *_layer(2 * width, 2 * width)),
@@ -39,11 +39,12 @@ class CriticLoss(nn.Module):
     @torch.compiler.disable
     def forward(self, result: Tensor, target: Tensor) -> Tensor:
         """The value is the discriminator's own loss, which is 0.69 when it cannot tell the two apart."""
-        judged = result.detach().requires_grad_()
-        guessed = (functional.avg_pool2d((judged.detach() - target).abs().mean(1, True), 5, 1, 2) / _GUESSED).clamp(
-            0, 1
-        )
-        features, verdicts = stretch_colour(torch.cat([judged, target.detach()]) - 0.45) * 4, []
+        judged = result.detach().nan_to_num(0, 0, 0).requires_grad_()  # An overflow in fp16 must not ruin the critic.
+        guessed = (
+            functional.avg_pool2d((judged - target).detach().nan_to_num(0, 0, 0).abs().mean(1, True), 5, 1, 2)
+            / _GUESSED
+        ).clamp(0, 1)
+        features, verdicts = stretch_colour(torch.cat([judged, target.nan_to_num(0, 0, 0).detach()]) - 0.45) * 4, []
         for level, head in zip(self.levels, self.heads, strict=True):
             with fast_precision(result.device, torch.float32):  # Never fp16, in which these gradients would vanish.
                 features = level(features)
@@ -67,6 +68,7 @@ class CriticLoss(nn.Module):
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.optimiser.load_state_dict(state)
+        self.optimiser.param_groups[0]["lr"] = self.lr
 
 
 def _layer(in_channels: int, out_channels: int, stride: int = 1) -> tuple[nn.Module, nn.Module]:

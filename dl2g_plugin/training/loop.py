@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from dl2g_plugin.archs.checkpoint_files import read_checkpoint
 from dl2g_plugin.errors import InputError
 from dl2g_plugin.training.checkpoints import EXPERIMENTS, Position, state_to_resume
 from dl2g_plugin.training.datasets.building import seeded_dataset
+from dl2g_plugin.training.datasets.options import BY_TYPE, OtherOptions
 from dl2g_plugin.training.datasets.sampler import step_batches
 from dl2g_plugin.training.datasets.samples import Seeded, collate
 from dl2g_plugin.training.journal import Journal
@@ -50,11 +52,29 @@ def train(options: dict[str, Any], *, auto_resume: bool = False) -> None:
 def _resume(model: StageModel, state: Path, folder: Path) -> Position:
     content, total = read_checkpoint(state), model.opt["train"]["total_iter"]
     model.resume_training(content)
-    if content["iter"] > total or (content["iter"] == total and content["data"] != model.opt["datasets"]["train"]):
+    if content["iter"] > total or (content["iter"] == total and not _same_data(content["data"], model)):
         raise InputError(f"{state} has already reached total_iter; raise that, or choose another name")
     get_root_logger().info(f"Resuming from iteration {content['iter']:,}")
     best = content["best"] if (folder / "models" / "net_g_best.pth").exists() else -math.inf
     return Position(content["iter"], best, content["validation_due"])
+
+
+def _same_data(stored: dict[str, Any], model: StageModel) -> bool:
+    """Options that are newer than the state count as having had their defaults."""
+    fields = BY_TYPE.get(stored["type"], OtherOptions).model_fields
+    defaults = {name: field.default for name, field in fields.items() if not field.is_required()}
+    return defaults | stored == model.opt["datasets"]["train"]
+
+
+def _merit_of_best(model: StageModel, validator: Validator) -> float:
+    """The score of the run's best weights on today's pairs, which another release or option file may have changed."""
+    current = deepcopy(model.net_g_ema.state_dict())
+    best = read_checkpoint(EXPERIMENTS / model.opt["name"] / "models" / "net_g_best.pth")
+    model.net_g_ema.load_state_dict(best["params_ema"])
+    scores = validator(model)
+    model.net_g_ema.load_state_dict(current)
+    assert scores
+    return scores.merit
 
 
 def _build_model(options: dict[str, Any], accelerator: Accelerator, resuming: bool) -> StageModel:
@@ -75,6 +95,8 @@ def _run(options: dict[str, Any], model: StageModel, journal: Journal | None, po
     dataset = seeded_dataset(options["datasets"]["train"], seed)
     validator = Validator(seeded_dataset(options["datasets"]["val"], seed), options["val"]["metrics"])
     validator.check_data(accelerator)
+    if position.best > -math.inf:
+        position.best = _merit_of_best(model, validator)
     if journal:
         journal.start(position.iter)
 

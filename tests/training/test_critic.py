@@ -37,6 +37,12 @@ def test_a_perfect_result_gets_no_push():
     assert not result.grad.any()
 
 
+def test_one_overflow_does_not_ruin_the_critic():
+    critic, (result, target) = CriticLoss(width=8), blurred_on_the_left(0)
+    critic(result / (result > 0.4), target)
+    assert critic(result, target).item() == pytest.approx(0.69, abs=0.05)
+
+
 def test_a_resumed_run_goes_on_with_its_critic(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     command = ["train", "-opt", str(Path(__file__).parents[2] / "options/lsdm.yml"), "--auto_resume", "--force_yml"]
@@ -49,3 +55,8 @@ def test_a_resumed_run_goes_on_with_its_critic(tmp_path, monkeypatch, capsys):
 
     assert basicsr.main([*command, "name=broken", "train:total_iter=6", "train:gan_opt:width=4"]) == 1
     assert "gan_opt has changed" in capsys.readouterr().err
+    assert basicsr.main([*command, "name=broken", "train:total_iter=6", "train:gan_opt:lr=1e-6"]) == 0
+    critic = torch.load("experiments/broken/training_states/6.state")["critic"]
+    assert critic["_extra_state"]["param_groups"][0]["lr"] == 1e-6
+    assert basicsr.main([*command, "name=other", "train:gan_opt:type=GANLoss"]) == 1
+    assert "use CriticLoss" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""Option files and states from 0.2.0, whose bundled denoiser was another."""
+"""Option files and states of earlier releases, which had other bundled weights, options and synthetic pairs."""
 
 from pathlib import Path
 
@@ -39,3 +39,19 @@ def test_a_unet_starts_afresh_and_resumes_on_a_newer_bundled_dem():
     log = fine_tune(2)
     assert "began on another dem" in log
     assert "iter 2/2" in log
+
+
+def test_a_run_that_finished_before_an_option_was_added_is_still_finished():
+    fine_tune(1)
+    state = torch.load(path := Path("experiments/old/training_states/1.state"), weights_only=True)
+    del state["data"]["tight"], state["data"]["hidden_eyes"]
+    torch.save(state, path)
+    assert "had already finished" in fine_tune(1)
+
+
+def test_a_best_score_from_other_validation_pairs_is_measured_again():
+    fine_tune(1)
+    state = torch.load(path := Path("experiments/old/training_states/1.state"), weights_only=True)
+    torch.save(state | {"best": 99.0}, path)
+    fine_tune(2)
+    assert torch.load(path.with_stem("2"), weights_only=True)["best"] == pytest.approx(state["best"], abs=0.1)

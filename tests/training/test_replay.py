@@ -41,13 +41,23 @@ def test_variation_moves_glare_and_its_mask_together_and_adds_none(seed):
     torch.manual_seed(seed)
     target, mask = torch.rand(32, 3, 40, 80) * 0.4, torch.zeros(32, 1, 40, 80)
     mask[:16, :, 10:25, 8:30] = 1
-    batch = varied({"lq": target + 0.4 * mask, "gt": target, "masks": mask, "eyewear": torch.arange(32)})
+    masks = torch.cat([mask, mask, 0 * mask], 1)
+    batch = varied({"lq": target + 0.4 * mask, "gt": target, "masks": masks, "eyewear": torch.arange(32)})
+    batch["masks"] = batch["masks"][:, 1:2]
     added = (batch["lq"] - batch["gt"]).mean(1, keepdim=True)
     assert torch.equal(batch["lq"][16:], batch["gt"][16:])
     assert added[batch["masks"] > 0.9].min() > 0.05
     assert added[batch["masks"] == 0].abs().max() < 0.15
     assert 0 < (batch["masks"][:16, 0, 17, 60] > 0.5).sum() < 16  # Some are mirrored.
     assert torch.equal(batch["eyewear"], torch.arange(32))
+
+
+def test_variation_does_not_show_what_glare_had_burnt_out():
+    def shown(face):
+        torch.manual_seed(0)
+        return varied({"lq": torch.ones_like(face), "gt": face, "masks": torch.ones_like(face)})["lq"]
+
+    assert (shown(torch.rand(32, 3, 20, 40)) - shown(torch.zeros(32, 3, 20, 40))).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("stage", ["dem", "lsdm"])

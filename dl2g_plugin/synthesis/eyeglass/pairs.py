@@ -68,7 +68,7 @@ def render_pair(
     clean = camera.develop(face)
     target = camera.store(clean)
     if not (glare and len(lenses)):
-        return GlarePair(target, target, lens, np.zeros_like(lens), np.zeros_like(lens))
+        return GlarePair(target, target, lens * (not sunglasses), np.zeros_like(lens), np.zeros_like(lens))
 
     for _ in range(_TRIES):
         added = reflect(canvas, lenses, surroundings or Surroundings(), rng, sources)

@@ -7,12 +7,16 @@ from torch.nn import functional
 from dl2g_plugin.training.datasets.samples import Sample
 
 _GAMMA = 2.2
+_BRIGHT, _BLOWN = 0.82, 0.94
 
 
 def varied(batch: Sample) -> Sample:
     """The pairs with their glare, their colours and their shapes changed at random. Equal pictures stay equal."""
-    target = batch["gt"]
-    image = _with_other_glare(batch["lq"], target)
+    target, (lens, glare, lost) = batch["gt"], batch["masks"].split(1, 1)
+    image = _with_other_glare(batch["lq"], target, lost)
+    masks = torch.cat(
+        [lens, glare, lost.maximum(glare * (image.amin(1, True) > _BLOWN) * (target.amin(1, True) < _BRIGHT))], 1
+    )
     gain, power = _noise(target, 0.025, 0.5, 3) + _noise(target, 0.06, 0.5), _noise(target, 0.08, 0.5)
     # Shading and blotches that pay no heed to the frame. Without them, a face is learnt by heart, and whatever is
     # new about another is taken for a veil.
@@ -26,17 +30,20 @@ def varied(batch: Sample) -> Sample:
         return torch.where(grey, picture.mean(1, keepdim=True), picture)
 
     planes = {key: value for key, value in batch.items() if value.ndim == 4}
-    planes |= {"lq": graded(image), "gt": graded(target)}
+    planes |= {"lq": graded(image), "gt": graded(target), "masks": masks}
     stack = torch.cat(list(planes.values()), 1).clamp(0, 1)
     stack = functional.grid_sample(stack, _warp(target), "bicubic", "border", align_corners=False).clamp(0, 1)
     return batch | dict(zip(planes, stack.split([plane.shape[1] for plane in planes.values()], 1), strict=True))
 
 
-def _with_other_glare(image: Tensor, target: Tensor) -> Tensor:
+def _with_other_glare(image: Tensor, target: Tensor, lost: Tensor) -> Tensor:
     """The reflected light, in another colour and unevenly stronger or weaker."""
     face = target**_GAMMA
     unevenness = functional.interpolate(_noise(image, 0.3, 0.5, 1, 6, 12), image.shape[-2:], mode="bilinear")
     gain = (_noise(image, 0.2, 0.5) + _noise(image, 0.12, 0.5, 3) + unevenness).exp()
+    # Where glare had burnt out the face, weakening it would show what the camera never saw.
+    opaque = ((image - _BRIGHT) / (_BLOWN - _BRIGHT)).clamp(0, 1).maximum(lost)
+    gain = gain + (1 - gain).clamp(min=0) * opaque
     relit = (face + (image**_GAMMA - face) * gain).clamp(0, 1) ** (1 / _GAMMA)
     return torch.where(image == target, target, relit)
 

@@ -53,6 +53,8 @@ class StageModel(BaseModel):
             raise InputError(
                 "train:perceptual_opt: the l2 criterion of BasicSR's PerceptualLoss is broken; use VGGLoss"
             )
+        if (train["gan_opt"] or {}).get("type") in ("GANLoss", "MultiScaleGANLoss"):
+            raise InputError("train:gan_opt: BasicSR's GAN losses need a network_d; use CriticLoss, which has its own")
         weights = self.default_loss_weights if train["loss_weights"] is None else train["loss_weights"]
         require_known(weights, self.default_loss_weights, "train:loss_weights: unknown loss")
         self.named_losses = {
