@@ -18,7 +18,6 @@ from dl2g_plugin.metrics.ssim import ssim
 from dl2g_plugin.training.datasets.glare import SyntheticGlareDataset
 
 LEFT_OUT = {"DEM": ("lsdm", "gcr"), "DEM + GCR": ("lsdm",), "DEM + LSDM": ("gcr",), "All stages": ()}
-TWO_PASSES = "DEM, and again on the mirror image"
 CURVE = [(1, 64), (1, 48), (1, 16), (2, 48), (4, 48)]  # Steps and stride.
 LAYOUT = BandLayout()
 FROM_EYES = [
@@ -35,16 +34,11 @@ def scores(result: np.ndarray, target: np.ndarray, masks: np.ndarray) -> list[fl
     return [psnr(result, target, lens), ssim(result, target, lens), on_lenses, colour, on_eyes]
 
 
-def with_mirrored_pass(pipeline: DL2GPipeline, images: list[np.ndarray], results: list[np.ndarray]) -> list[np.ndarray]:
-    """`results` averaged with those for the mirror images: what DEM alone can do in the time of all three stages."""
-    others = pipeline([np.fliplr(image).copy() for image in images], aligned=True, output_type="np").images
-    return [to_uint8((result / 255 + np.fliplr(other)) / 2) for result, other in zip(results, others, strict=True)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faces")
     parser.add_argument("--model", default="dl2g-small")
+    parser.add_argument("--beside", help="another model to score, such as a larger DEM alone")
     parser.add_argument("--count", type=int, default=150)
     parser.add_argument("--labels", action="append", default=[])
     parser.add_argument("--curve", action="store_true", help="vary the steps and the stride instead of the stages")
@@ -57,21 +51,20 @@ def main() -> None:
     samples = SyntheticGlareDataset({"dataroot_gt": args.faces, **options})
     pairs = [[to_uint8(sample[key].permute(1, 2, 0).numpy()) for key in ("lq", "gt", "masks")] for sample in samples]
     if args.curve:
-        pipelines = {f"{steps} steps, stride {stride}": ((), steps, stride) for steps, stride in CURVE}
+        pipelines = {f"{steps} steps, stride {stride}": (args.model, (), steps, stride) for steps, stride in CURVE}
     else:
-        pipelines = {name: (left_out, None, None) for name, left_out in LEFT_OUT.items()}
+        pipelines = {name: (args.model, left_out, None, None) for name, left_out in LEFT_OUT.items()}
+    if args.beside:
+        pipelines[args.beside] = (args.beside, (), None, None)
     results, seconds = {"Untouched input": [image for image, _, _ in pairs]}, {"Untouched input": 0.0}
-    for name, (left_out, steps, stride) in pipelines.items():
-        pipeline = DL2GPipeline.from_pretrained(args.model, **dict.fromkeys(left_out))
+    for name, (model, left_out, steps, stride) in pipelines.items():
+        pipeline = DL2GPipeline.from_pretrained(model, **dict.fromkeys(left_out))
         if stride:
             pipeline.scheduler = pipeline.scheduler.from_config(pipeline.scheduler.config, patch_stride=stride)
         noise, start = torch.Generator().manual_seed(0), time.process_time()
         output = pipeline(results["Untouched input"], aligned=True, num_inference_steps=steps, generator=noise)
         seconds[name] = (time.process_time() - start) / len(pairs)
         results[name] = [np.asarray(image) for image in output.images]
-        if name == "DEM":
-            results[TWO_PASSES] = with_mirrored_pass(pipeline, results["Untouched input"], results[name])
-            seconds[TWO_PASSES] = (time.process_time() - start) / len(pairs)
 
     print("| | PSNR | SSIM | LPIPS | CIEDE2000 | LPIPS, hidden eyes | CPU ms |")
     for name, images in results.items():

@@ -12,9 +12,9 @@ EditRegion = Literal["glare", "lenses", "all"]
 
 GLARE_THRESHOLD = 0.5
 LOST_THRESHOLD = 0.3  # An invented iris that nobody checks is worse than a needless check.
-_SURE_OF_GLASSES = 0.97  # Nearly all training faces wear glasses, so an even chance means a bare face.
+_SURE_OF_GLASSES = 0.85  # Nearly all training faces wear glasses, so an even chance means a bare face.
 _BLOWN = 0.95
-_VISIBLE = {12: 30, 40: 4}  # A change of so many levels is noticed on so many pixels of the band.
+_VISIBLE = {12: 60, 40: 8}  # A change of so many levels is noticed on so many pixels of the band.
 
 
 def edit_mask(mask_logits: Tensor, region: EditRegion, glare_threshold: float) -> Tensor:
@@ -46,8 +46,7 @@ def recoverable(lost: Tensor) -> Tensor:
 def worth_editing(estimate: DEMOutput, image: Tensor, mask: Tensor) -> Tensor:
     """For each eye band, whether it shows clear glasses with enough glare for anyone to notice."""
     change = ((estimate.restored - image) * mask).abs().amax(1)
-    worn = dict(zip(EYEWEAR, estimate.eyewear_logits.softmax(1).unbind(1), strict=True))
-    clear = (1 - worn["none"] > _SURE_OF_GLASSES) & (worn["clear"] > worn["dark"])
+    clear = estimate.eyewear_logits.softmax(1)[:, EYEWEAR.index("clear")] > _SURE_OF_GLASSES
     noticed = [(change > levels / 255).sum((1, 2)) >= pixels for levels, pixels in _VISIBLE.items()]
     return clear & torch.stack(noticed).any(0)
 

@@ -9,3 +9,5 @@ network_g:
 
 train:
   total_iter: 150000
+  compile: true
+  loss_weights: {rms: 1.0, l1: 0.7, edge: 0.3, detail: 1.2, colour: 1.0, masks: 0.06, eyewear: 0.004}
