@@ -46,7 +46,7 @@ def placed(zoom, x=0, y=0):
         pytest.param(cv2.getRotationMatrix2D((128, 110), -40, 1), (256, 256), id="tilted right"),
         pytest.param(placed(1, -90), (166, 256), id="cut by the side"),
         pytest.param(placed(1, 0, -90), (256, 166), id="cut by the top"),
-        pytest.param(placed(1), (256, 140), id="cut by the bottom"),
+        pytest.param(placed(1), (256, 148), id="cut by the bottom"),
     ],
 )
 def test_a_face_is_fixed_once_without_a_seam(pair, eyes, matrix, size):

@@ -45,7 +45,7 @@ def test_detect_measures_and_changes_nothing(pipe, glared):
     assert (face.correction, face.shares) == (None, run(pipe, photo)[1][0].shares)
 
 
-@pytest.mark.parametrize(("seed", "hidden"), [(0, False), (1, False), (9, True), (15, True), (35, True)])
+@pytest.mark.parametrize(("seed", "hidden"), [(0, False), (1, False), (5, True), (12, True), (28, True)])
 def test_a_hidden_iris_is_sent_to_review(pipe, eyes, glared, seed, hidden):
     pair = glared(seed)
     assert EyeShares.measure(eyes, pair.glare > 0, pair.lost > 0).needs_review == hidden

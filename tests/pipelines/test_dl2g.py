@@ -84,8 +84,9 @@ def test_all_input_and_output_types_agree(pipe, pair):
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "RGBA"])
-def test_mode_and_alpha_are_kept(pipe, pair, mode):
-    image = Image.fromarray(pair.input).convert(mode)
+def test_mode_and_alpha_are_kept(pipe, face, eyes, mode):
+    strong = render_pair(face, eyes, np.random.default_rng(6), sources=["softbox"])  # Plain to see in grey too.
+    image = Image.fromarray(strong.input).convert(mode)
     if "A" in mode:
         image.putalpha(77)
     (result,) = pipe(image).images

@@ -34,7 +34,7 @@ def test_samples_depend_on_their_index_alone_and_include_negatives():
     negatives = [sample for sample in samples if torch.equal(sample["lq"], sample["gt"])]
     assert 3 < len(negatives) < 25
     assert not any(sample["masks"][1:].any() for sample in negatives)
-    assert all(bool(sample["eyewear"]) == sample["masks"][0].any() for sample in samples)
+    assert all((sample["eyewear"] == 1) == sample["masks"][0].any() for sample in samples)
 
 
 @pytest.mark.parametrize(("tight", "shape"), [(False, (80, 160)), (True, (48, 128))])

@@ -20,7 +20,7 @@ def test_shipped_files_are_valid(path):
         assert any(options.TestOptions.check(read_option_file(path), str(path))["path"].values())
     elif "flare" in path.relative_to(OPTIONS).parts or path.stem.startswith("fgrnet"):
         assert load(path)["model_type"] == "FGRNetModel"
-    elif path.stem == "ghosts":
+    elif path.stem.startswith("ghosts"):
         assert load(path)["model_type"] == "GhostModel"
     else:
         assert load(path)["model_type"] == path.stem.split("_")[0].upper() + "Model"

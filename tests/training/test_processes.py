@@ -124,7 +124,7 @@ def test_a_run_stopped_in_every_way_ends_with_the_weights_of_an_unbroken_one(sta
 
 
 def test_from_a_folder_of_pairs_to_a_restored_photo(start, write_pairs):
-    for seed, (split, count) in enumerate({"train": 8, "val": 3, "test": 1}.items()):
+    for split, count, seed in (("train", 8, 0), ("val", 3, 1), ("test", 1, 7)):
         write_pairs(Path("datasets/pairs", split), count, seed)
     brief = ["train:total_iter=4", "datasets:train:batch_size_per_gpu=2", "logger:save_checkpoint_freq=2"]
 

@@ -70,6 +70,7 @@ def hub(tiny_pipe, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}")
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)  # Whatever the shell says.
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # Between retries.
     hashes = {name: sha256(tmp_path / "published" / name) for name in server.files}
     monkeypatch.setitem(CATALOGUE, "tiny", Entry("tiny", "Tests", "MIT", 1, hashes, "lab/tiny", COMMIT))
