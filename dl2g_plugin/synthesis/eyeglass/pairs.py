@@ -15,6 +15,7 @@ from dl2g_plugin.synthesis.eyeglass.sources import Surroundings
 from dl2g_plugin.synthesis.fields import blur, log_uniform, luminance, per_channel
 
 VISIBLE = 5 / 255  # Glare counts as such where it moves a channel by this much.
+BLOWN = 0.94  # Under glare this bright, the face is lost.
 _FAINTEST = 5e-4  # A reflection with less energy than this missed the lenses, and is drawn again.
 _TRIES = 4
 _SKIN = 0.2
@@ -87,7 +88,7 @@ def render_pair(
 
     mask = np.maximum.reduce(cv2.split(np.abs(shiny - clean))) > VISIBLE
     glare_level = luminance(added)
-    lost = mask & (((luminance(shiny) > 0.94) & (glare_level > 0.15)) | (glare_level > 6 * luminance(face) + 0.12))
+    lost = mask & (((luminance(shiny) > BLOWN) & (glare_level > 0.15)) | (glare_level > 6 * luminance(face) + 0.12))
     return GlarePair(camera.store(shiny), target, lens, mask.astype(np.float32), lost.astype(np.float32))
 
 

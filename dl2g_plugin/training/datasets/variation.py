@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dl2g_plugin.synthesis.eyeglass.pairs import BLOWN
 from dl2g_plugin.training.datasets.samples import Sample
 
 _GAMMA = 2.2
-_BRIGHT, _BLOWN = 0.82, 0.94
+_BRIGHT = 0.82
 
 
 def varied(batch: Sample) -> Sample:
@@ -15,7 +16,7 @@ def varied(batch: Sample) -> Sample:
     target, (lens, glare, lost) = batch["gt"], batch["masks"].split(1, 1)
     image = _with_other_glare(batch["lq"], target, lost)
     masks = torch.cat(
-        [lens, glare, lost.maximum(glare * (image.amin(1, True) > _BLOWN) * (target.amin(1, True) < _BRIGHT))], 1
+        [lens, glare, lost.maximum(glare * (image.amin(1, True) > BLOWN) * (target.amin(1, True) < _BRIGHT))], 1
     )
     gain, power = _noise(target, 0.025, 0.5, 3) + _noise(target, 0.06, 0.5), _noise(target, 0.08, 0.5)
     # Shading and blotches that pay no heed to the frame. Without them, a face is learnt by heart, and whatever is
@@ -42,7 +43,7 @@ def _with_other_glare(image: Tensor, target: Tensor, lost: Tensor) -> Tensor:
     unevenness = functional.interpolate(_noise(image, 0.3, 0.5, 1, 6, 12), image.shape[-2:], mode="bilinear")
     gain = (_noise(image, 0.2, 0.5) + _noise(image, 0.12, 0.5, 3) + unevenness).exp()
     # Where glare had burnt out the face, weakening it would show what the camera never saw.
-    opaque = ((image - _BRIGHT) / (_BLOWN - _BRIGHT)).clamp(0, 1).maximum(lost)
+    opaque = ((image - _BRIGHT) / (BLOWN - _BRIGHT)).clamp(0, 1).maximum(lost)
     gain = gain + (1 - gain).clamp(min=0) * opaque
     relit = (face + (image**_GAMMA - face) * gain).clamp(0, 1) ** (1 / _GAMMA)
     return torch.where(image == target, target, relit)
